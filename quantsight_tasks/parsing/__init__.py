@@ -1,0 +1,1 @@
+"""Text to values: numbers and units, dates, table files and model replies."""

@@ -1,0 +1,201 @@
+"""Numbers as people and models write them, converted into a question's unit."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal
+
+from quantsight_tasks.parsing.units import (
+    CURRENCY_SIGNS,
+    SCALE_LETTERS,
+    SCALE_WORDS,
+    Unit,
+    plain_percent,
+    read_unit,
+    words,
+)
+
+DecimalMark = Literal[".", ",", "unknown"]
+MAX_LENGTH = 200
+
+_CURRENCY = (
+    rf"(?:[A-Z]{{0,3}}[{CURRENCY_SIGNS}]|(?:USD|EUR|GBP|JPY|CNY|INR|CHF|SEK|CAD|AUD|KRW|Rs\.?))"
+)
+_DIGITS = r"(?:\d{1,3}(?:[ ']\d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,]\d++)*+|\.\d++)"
+_EXPONENT = r"(?:[eE]| ?[x×*·] ?10 ?(?:\^|\*\*) ?\(?)(?P<exponent>[-+]?\d{1,4})\)?"
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+]?)(?: ?(?P<currency>{_CURRENCY}) ?(?P<late_sign>-?))?"
+    rf"(?:10\^(?P<power>-?\d{{1,3}})|(?P<digits>{_DIGITS})(?:{_EXPONENT})?)"
+)
+_NUMBER_IN_PROSE = re.compile(
+    r"(?<![\d.,])(?P<sign>(?<![\w%])-)?(?P<digits>\d++(?:[.,]\d++)*+)"
+    rf"(?: ?(?P<scale>{'|'.join(SCALE_WORDS)}|(?<! )[kmb])\b)?(?P<percent> ?%)?",
+    re.IGNORECASE,
+)
+_APPROXIMATELY = re.compile(r"(?:~|≈|about|around|approx(?:imately|\.)?|roughly) ?", re.IGNORECASE)
+_QUALIFIER = re.compile(
+    r"[+±<>=…]|\b(?:or|to|and|than|plus|minus|times|x|above|below|over|under|more|less|fewer|higher"
+    r"|lower|maybe|perhaps|if|half|dozens?|ago|earlier|later|was|were|is|had|st|nd|rd|th"
+    r"|jan(?:uary)?|feb(?:ruary)?|march|april|may|june|july|aug(?:ust)?|sep(?:tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b",
+    re.IGNORECASE,
+)
+_SUPERSCRIPT = re.compile("(?<=10)[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_LOOK_ALIKES = str.maketrans(dict.fromkeys("−‐‑‒–—", "-") | {"’": "'", "\u200b": "", "\t": " "})
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A number as written: `factor` is what its scale word or percent sign multiplies it by."""
+
+    digits: Decimal
+    factor: Decimal | None
+
+    def __float__(self) -> float:
+        value = float(self.digits * (self.factor or 1))
+        if not math.isfinite(value):
+            raise ValueError("a number is too large to be finite")
+        return value
+
+    def scaled_like(self, other: "Amount") -> "Amount":
+        return replace(self, factor=other.factor)
+
+
+def plain_text(text: str) -> str:
+    """Spell dashes, spaces, superscript powers and "per cent" in one way."""
+    text = _SUPERSCRIPT.sub(r"^\g<0>", text)
+    text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
+    return plain_percent(re.sub(" {2,}", " ", text))
+
+
+def leading_number_end(text: str) -> int:
+    """Where the number that opens the text ends, or 0 if the text opens with something else."""
+    number = _leading_number(text)
+    return number.end() if number else 0
+
+
+def parse_number(text: str, unit: str = "", decimal_mark: DecimalMark = ".") -> float:
+    """Read exactly one number, in `unit`.
+
+    >>> parse_number("US$1.4 billion", "million USD"), parse_number("84%", "share (0 to 1)")
+    (1400.0, 0.84)
+    """
+    return float(read_amount(plain_text(text), read_unit(unit), decimal_mark))
+
+
+def read_amount(text: str, unit: Unit, decimal_mark: DecimalMark = ".") -> Amount:
+    """Read text that has been through `plain_text`."""
+    text = text.strip()
+    number = _leading_number(text) if len(text) <= MAX_LENGTH else None
+    if not number:
+        raise ValueError(f"{text[:40]!r} is not a number")
+    if number["power"]:
+        digits = Decimal(10) ** int(number["power"])
+    else:
+        digits = _read_digits(number["digits"], decimal_mark).scaleb(int(number["exponent"] or 0))
+    if "-" in (number["sign"], number["late_sign"]):
+        digits = -digits
+    currency = number["currency"] or ""
+    suffix = text[number.end() :]
+    other_numbers = set(re.findall(r"\d+", suffix)) - set(re.findall(r"\d+", unit.text))
+    qualifiers = [word for word in _QUALIFIER.findall(suffix) if word.lower() not in unit.text]
+    if other_numbers or qualifiers or len(words(suffix)) > len(words(unit.text)) + 4:
+        raise ValueError(f"{text!r} is not one plain number")
+    factor, rest = _read_scale(suffix, unit, is_money=bool(currency))
+    for word in words(currency)[-1:] + rest[:1]:
+        if unit.clashes_with(word):
+            raise ValueError(f"{text!r} is not in the question's unit, {unit.text}")
+    return Amount(digits, factor)
+
+
+def decimal_mark_shown(texts: Iterable[str]) -> set[DecimalMark]:
+    """The decimal marks that these numbers prove to be in use; 7,236 proves nothing."""
+    shown: set[DecimalMark] = set()
+    marks: tuple[DecimalMark, ...] = (".", ",")
+    for text in texts:
+        if number := _NUMBER.search(plain_text(text[:MAX_LENGTH])):
+            fits = [mark for mark in marks if _with_mark(number["digits"] or "0", mark) is not None]
+            shown.update(fits if len(fits) == 1 else [])
+    return shown
+
+
+def readings_in_prose(text: str, unit: str = "") -> Iterator[tuple[str, set[float]]]:
+    """Each number in running text, with the values that it could stand for in `unit`."""
+    target = read_unit(unit)
+    for match in _NUMBER_IN_PROSE.finditer(plain_text(text)):
+        digits = _with_mark(match["digits"], ".") if len(match[0]) <= MAX_LENGTH else None
+        if digits is None:
+            continue
+        digits *= -1 if match["sign"] else 1
+        scale = (SCALE_WORDS | SCALE_LETTERS).get((match["scale"] or "").lower(), 1)
+        values = {digits * scale / target.scale}
+        if not match["scale"] or target.names(match["scale"]):
+            values.add(digits)
+        if match["percent"] and target.is_share:
+            values = {digits / 100}
+        yield match[0], {float(value) for value in values}
+
+
+def format_number(value: float) -> str:
+    """Write a number in full, with thousands separators and no trailing zeros."""
+    return f"{Decimal(repr(float(value))).normalize():,f}"
+
+
+def _leading_number(text: str) -> re.Match[str] | None:
+    hedge = _APPROXIMATELY.match(text)
+    return _NUMBER.match(text, hedge.end() if hedge else 0)
+
+
+def _read_digits(digits: str, decimal_mark: DecimalMark) -> Decimal:
+    """With "unknown", take whichever mark fits, provided that only one reading is possible."""
+    marks = (".", ",") if decimal_mark == "unknown" else (decimal_mark,)
+    readings = {value for mark in marks if (value := _with_mark(digits, mark)) is not None}
+    if len(readings) != 1:
+        raise ValueError(f"the separators in {digits!r} are ambiguous")
+    return readings.pop()
+
+
+def _with_mark(digits: str, mark: str) -> Decimal | None:
+    whole, _, fraction = digits.partition(mark)
+    grouped = re.fullmatch(r"\d*|[1-9]\d{0,2}(?:[., ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}", whole)
+    if not grouped or (fraction and not fraction.isdecimal()):
+        return None
+    return Decimal(re.sub(r"\D", "", whole) + "." + (fraction or "0"))
+
+
+def _read_scale(suffix: str, unit: Unit, is_money: bool) -> tuple[Decimal | None, list[str]]:
+    """The factor that the words after a number give it, and the words that remain."""
+    rest = words(suffix)
+    if rest[:1] == ["%"]:
+        if unit.is_share:
+            return Decimal("0.01"), rest[1:]
+        if unit.text and not unit.is_percent and not re.search("point|rate|share", unit.text):
+            raise ValueError(f"a percentage is not in the question's unit, {unit.text}")
+        return None, rest
+    scales = []
+    if rest and _is_scale_letter(rest[0], suffix, unit, is_money):
+        scales.append(SCALE_LETTERS[rest.pop(0).lower()])
+    per = next((place for place, word in enumerate(rest) if word.lower() == "per"), len(rest))
+    scales += [SCALE_WORDS[word.lower()] for word in rest[:per] if word.lower() in SCALE_WORDS]
+    rest = [word for word in rest if word.lower() not in SCALE_WORDS]
+    return (math.prod(scales, start=Decimal(1)) / unit.scale if scales else None), rest
+
+
+def _is_scale_letter(word: str, suffix: str, unit: Unit, is_money: bool) -> bool:
+    """Tell 3M passengers from 3 m of water."""
+    if word.lower() not in SCALE_LETTERS:
+        return False
+    if is_money or (word in ("k", "M", "MM", "B", "T") and not unit.names(word)):
+        return True
+    if (unit.names(word) and (word.islower() or unit.scale == 1)) or unit.clashes_with(word):
+        if word == "M":
+            raise ValueError(f"{suffix.strip()!r} could be a scale or a unit")
+        return False
+    if word == "K":
+        return "kelvin" not in unit.text
+    if not unit.text or word == "t" or re.match("minute|mile|month", unit.text):
+        raise ValueError(f"{suffix.strip()!r} could be a scale or a unit")
+    return True

@@ -1,0 +1,41 @@
+"""Progress bars and status lines, on standard error so that `--json` output stays clean."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+SECONDS_BETWEEN_LINES = 15
+
+
+def say(message: str) -> None:
+    Console(stderr=True).print(message, markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances a bar. A pipe or a log file gets a line now and then."""
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
+    done, last_line = 0, time.monotonic()
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(escape(label), total=total)
+
+        def advance(steps: int) -> None:
+            nonlocal done, last_line
+            done += steps
+            bar.advance(task, steps)
+            if not console.is_terminal and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
+                say(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
+                last_line = time.monotonic()
+
+        yield advance

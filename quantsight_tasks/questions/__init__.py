@@ -1,0 +1,1 @@
+"""The Question record, and loading question files and bundled sets."""

@@ -1,0 +1,71 @@
+"""Question sets: a bundled name, a folder written by the builder, or a file."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.folders import DATASETS, user_path
+from quantsight_tasks.questions.files import read_question_file
+from quantsight_tasks.questions.record import Question
+
+DEFAULT_SET = "open-2025"
+QUESTIONS_FILE = "questions.jsonl"
+CORPUS_FILE = "corpus.jsonl"
+MANIFEST_FILE = "manifest.json"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    name: str
+    questions: list[Question]
+    corpus: Path | None
+    ignored_columns: list[str]
+
+
+def load_questions(name_or_path: str | Path) -> list[Question]:
+    """Load a bundled set, a set's folder, or a CSV, TSV, JSON, JSON Lines or Parquet file.
+
+    Raises a `ValueError` that names every row which is wrong or ambiguous.
+    """
+    question_set = load_set(name_or_path)
+    warn_about_gaps(question_set)
+    return question_set.questions
+
+
+def load_set(name_or_path: str | Path, cutoff: date | None = None) -> QuestionSet:
+    """`cutoff` is given to the rows that have none."""
+    is_bundled = name_or_path in bundled_names()
+    path = DATASETS / name_or_path if is_bundled else user_path(name_or_path)
+    file = path / QUESTIONS_FILE if path.is_dir() else path
+    if not file.is_file():
+        raise UserError(
+            f"There is no questions file at {file}. "
+            f"Give the path of one, or a bundled set: {', '.join(bundled_names())}."
+        )
+    corpus = file.with_name(CORPUS_FILE)
+    has_corpus = file.name == QUESTIONS_FILE and corpus.is_file()
+    contents = read_question_file(file, cutoff)
+    return QuestionSet(
+        path.name, contents.questions, corpus if has_corpus else None, contents.ignored_columns
+    )
+
+
+def bundled_names() -> list[str]:
+    return sorted(file.parent.name for file in DATASETS.glob(f"*/{QUESTIONS_FILE}"))
+
+
+def warn_about_gaps(question_set: QuestionSet) -> None:
+    questions = question_set.questions
+    if without_unit := [question for question in questions if not question.unit]:
+        logger.warning(
+            f"{len(without_unit):,} of {len(questions):,} questions in {question_set.name} state "
+            f"no unit, so a model may answer on another scale. Add a unit column. "
+            f"The first is: {without_unit[0].question[:100]}"
+        )
+    if question_set.ignored_columns:
+        columns = ", ".join(question_set.ignored_columns)
+        logger.warning(f"These columns of {question_set.name} are not used: {columns}.")

@@ -1,0 +1,1 @@
+"""The formulas, and the Inspect scorers over them."""
