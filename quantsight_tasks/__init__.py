@@ -1,0 +1,28 @@
+"""Inspect AI tasks that score a language model's prediction intervals for real quantities."""
+
+from quantsight_tasks.agentic import agentic
+from quantsight_tasks.context import context
+from quantsight_tasks.forecasting.search_tool import search_articles
+from quantsight_tasks.forecasting.solver import interval_solver
+from quantsight_tasks.parsing.replies import Interval, parse_interval
+from quantsight_tasks.questions.record import Question
+from quantsight_tasks.questions.sets import load_questions
+from quantsight_tasks.scoring.formulas import log_interval_score
+from quantsight_tasks.scoring.scorers import answered, coverage, mlis
+from quantsight_tasks.zero_shot import zero_shot
+
+__all__ = [
+    "Interval",
+    "Question",
+    "agentic",
+    "answered",
+    "context",
+    "coverage",
+    "interval_solver",
+    "load_questions",
+    "log_interval_score",
+    "mlis",
+    "parse_interval",
+    "search_articles",
+    "zero_shot",
+]

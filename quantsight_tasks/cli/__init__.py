@@ -1,0 +1,1 @@
+"""The `quantsight` command: argument handling and printing only."""

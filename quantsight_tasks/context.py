@@ -1,0 +1,21 @@
+from inspect_ai import Task, task
+
+from quantsight_tasks.forecasting.tasks import interval_task
+
+
+@task
+def context(
+    questions: str = "open-2025",
+    cutoff: str | int | None = None,
+    confidence: float = 0.9,
+    state_confidence: bool = True,
+) -> Task:
+    """Forecast with the question's background and resolution criteria.
+
+    Args:
+        questions: A bundled set, a set's folder, or a questions file.
+        cutoff: The last day whose information may be used, for rows that have none: 20250831.
+        confidence: The level that intervals are scored at.
+        state_confidence: Whether the prompt names that level.
+    """
+    return interval_task(questions, cutoff, confidence, state_confidence, with_background=True)

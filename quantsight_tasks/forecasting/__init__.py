@@ -1,0 +1,1 @@
+"""What runs during an eval: prompts, the solver, the search tool and the baseline."""

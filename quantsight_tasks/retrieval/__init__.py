@@ -1,0 +1,1 @@
+"""Dated articles, and the Chroma index that searches them up to a cutoff."""

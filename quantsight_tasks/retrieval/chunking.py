@@ -1,0 +1,29 @@
+"""Splitting an article at sentence ends into pieces that the embedder sees whole."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from semantic_text_splitter import TextSplitter
+
+from quantsight_tasks.retrieval.articles import Article
+
+
+class Chunk(NamedTuple):
+    text: str
+    embedded_text: str
+
+
+def split_article(article: Article, count_tokens: Callable[[str], int], limit: int) -> list[Chunk]:
+    """Each chunk is embedded under its title, unless the title would crowd it out."""
+    heading = f"{article.title}\n" if article.title else ""
+    if count_tokens(heading) > limit // 4:
+        heading = ""
+    splitter = TextSplitter.from_callback(lambda text: count_tokens(heading + text), limit)
+    # A line break inside a sentence is no place to split. The offsets hold for both texts.
+    one_line = re.sub(r"\s", " ", article.text)
+    pieces = (
+        article.text[start : start + len(piece)]
+        for start, piece in splitter.chunk_indices(one_line)
+    )
+    return [Chunk(piece, heading + re.sub(r"\s", " ", piece)) for piece in pieces]

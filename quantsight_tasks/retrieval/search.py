@@ -1,0 +1,104 @@
+"""Searching an index for passages dated up to a cutoff."""
+
+import math
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.retrieval.articles import Article, day_number, valid_text
+from quantsight_tasks.retrieval.embedders import MAX_QUERY_CHARACTERS, Vectors, load_embedder
+from quantsight_tasks.retrieval.store import Store, article_key, resolve_location
+
+CHUNKS_PER_ARTICLE = 2
+
+# Approximate search is least sure of its furthest results, so choose from a deeper pool.
+_POOL = 30
+_WIDENING = 4
+# Chroma's date filter costs about as much as fetching one id for each 3 rows that pass it, and
+# one for each 100 rows in the index.
+_PASSING_ROWS_PER_ID = 3
+_ROWS_PER_ID = 100
+
+
+def open_store(index: str | Path) -> Store:
+    location = resolve_location(index)
+    if store := Store.open(location):
+        return store
+    raise UserError(
+        f"There is no index at {location}. "
+        f"Build one with: quantsight index build ARTICLES --out {location}"
+    )
+
+
+class Index:
+    """A finished index. Searches block, and may run in several threads at once."""
+
+    def __init__(self, index: str | Path) -> None:
+        self.store = open_store(index)
+        self.manifest = self.store.manifest
+        if self.manifest.finish_command:
+            raise UserError(
+                f"The index {self.store.location} is unfinished. "
+                f"Finish it with: {self.manifest.finish_command}"
+            )
+
+    def check_ready(self, cutoff: date) -> None:
+        """Fail now, before any model is paid, if searches up to this cutoff would."""
+        if not self.manifest.chunks_until(cutoff):
+            raise UserError(
+                f"The index {self.store.location} has nothing on or before the cutoff, {cutoff}: "
+                f"it starts on {min(self.manifest.chunks_by_day)}. Add earlier articles to it."
+            )
+        self.search("news", cutoff, 1)
+
+    def search(self, query: str, cutoff: date, count: int) -> list[Article]:
+        text = valid_text(query[:MAX_QUERY_CHARACTERS])
+        return self.nearest(load_embedder(self.manifest.embedder).embed([text])[0], cutoff, count)
+
+    def nearest(self, vector: Vectors, cutoff: date, count: int) -> list[Article]:
+        eligible = self.manifest.chunks_until(cutoff)
+        if not eligible:
+            return []
+        passages = self.store.passages(self._choose(vector, cutoff, count, eligible))
+        if any(passage.date > cutoff for passage in passages):
+            raise UserError(f"The index {self.store.location} is damaged. Build it again.")
+        return passages
+
+    def _choose(self, vector: Vectors, cutoff: date, count: int, eligible: int) -> list[str]:
+        total, last_day = self.manifest.chunks, f"{day_number(cutoff):08}"
+        pool = max(_POOL, 3 * count)
+        cost_of_filter = eligible // _PASSING_ROWS_PER_ID + total // _ROWS_PER_ID
+        fetch = math.ceil(2 * pool * total / eligible)
+        while fetch <= cost_of_filter:
+            ranked = [chunk for chunk in self._ranked(vector, fetch) if chunk[:8] <= last_day]
+            if len(ranked) >= pool and len(varied := _varied(ranked)) >= count:
+                return varied[:count]
+            fetch *= _WIDENING
+        fetch = pool
+        while True:
+            ranked = self._ranked(vector, fetch, {"date": {"$lte": day_number(cutoff)}})
+            varied = _varied(ranked)
+            if len(varied) >= count:
+                return varied[:count]
+            if fetch >= eligible:
+                return list(dict.fromkeys(varied + ranked))[:count]
+            fetch *= _WIDENING
+
+    def _ranked(self, vector: Vectors, fetch: int, where: Any = None) -> list[str]:
+        found = self.store.collection.query(
+            query_embeddings=vector, n_results=fetch, where=where, include=["distances"]
+        )
+        distances = (found["distances"] or [[]])[0]
+        return [chunk for _, chunk in sorted(zip(distances, found["ids"][0], strict=True))]
+
+
+def _varied(ranked: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    varied = []
+    for chunk in ranked:
+        seen[article_key(chunk)] += 1
+        if seen[article_key(chunk)] <= CHUNKS_PER_ARTICLE:
+            varied.append(chunk)
+    return varied
