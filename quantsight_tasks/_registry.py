@@ -1,0 +1,8 @@
+"""Inspect's entry point. It loads for other people's evals too, so it imports nothing heavy."""
+
+from quantsight_tasks.agentic import agentic
+from quantsight_tasks.context import context
+from quantsight_tasks.forecasting.baseline import Baseline
+from quantsight_tasks.zero_shot import zero_shot
+
+__all__ = ["Baseline", "agentic", "context", "zero_shot"]

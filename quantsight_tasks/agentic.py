@@ -28,6 +28,7 @@ def agentic(
         confidence,
         state_confidence,
         with_background=True,
+        with_search=True,
         index=index,
         max_iterations=max_iterations,
     )

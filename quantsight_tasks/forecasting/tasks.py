@@ -50,16 +50,17 @@ def interval_task(
     state_confidence: bool,
     *,
     with_background: bool,
+    with_search: bool = False,
     index: str | None = None,
-    max_iterations: int | None = None,
+    max_iterations: int = 1,
 ) -> Task:
-    """With `max_iterations`, the task searches. Every fault is found here, before a model call."""
+    """Every fault is found here, before a model call."""
     with _without_traceback():
         _check_arguments(questions, confidence, state_confidence, max_iterations)
         question_set = load_set(str(questions), _read_cutoff(cutoff))
-        opened = open_index(question_set, index) if max_iterations else None
+        opened = open_index(question_set, index) if with_search else None
     warn_about_gaps(question_set)
-    rounds = (max_iterations or 1) - 1
+    rounds = max_iterations - 1
     setting = Setting(confidence, state_confidence, with_background, rounds)
     inputs = {
         "questions_hash": content_hash(question_set.questions),
@@ -118,7 +119,7 @@ def _check_arguments(
         raise UserError(f"confidence is {confidence!r}. Give a number between 0 and 1, as in 0.9.")
     if not isinstance(state_confidence, bool):
         raise UserError(f"state_confidence is {state_confidence!r}. Give true or false.")
-    if max_iterations is not None and (type(max_iterations) is not int or max_iterations < 1):
+    if type(max_iterations) is not int or max_iterations < 1:
         raise UserError(f"max_iterations is {max_iterations!r}. Give a whole number from 1 up.")
 
 

@@ -1,0 +1,1 @@
+"""Questions and data bulletins from open data series."""

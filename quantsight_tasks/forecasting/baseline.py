@@ -1,0 +1,133 @@
+"""`quantsight/baseline`: a statistical forecaster that reads what a language model would read."""
+
+import calendar
+import re
+from datetime import date
+
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    ModelAPI,
+    ModelInfo,
+    ModelOutput,
+    ModelUsage,
+    modelapi,
+    set_model_info,
+)
+from inspect_ai.tool import ToolChoice, ToolInfo
+
+from quantsight_tasks.forecasting.extrapolation import from_history, from_nothing, from_reference
+from quantsight_tasks.forecasting.search_tool import MAX_RESULTS
+from quantsight_tasks.forecasting.tasks import TaskError
+from quantsight_tasks.parsing.numbers import parse_number
+from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.scoring.final_answer import DEFAULT_CONFIDENCE
+from quantsight_tasks.scoring.scorers import SEARCH_TOOL
+
+BASELINE = "quantsight/baseline"
+# Its method was chosen on data up to this day.
+KNOWLEDGE_CUTOFF = date(2025, 8, 31)
+
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_MONTH = rf"\b({'|'.join(_MONTHS)})[a-z]*"
+_PERIOD = rf"(?:\b(\d\d?) )?(?:{_MONTH} )?\b((?:19|20)\d\d)\b"
+_FIGURE = r"\d+(?:,\d{3})*(?:\.\d+)?"
+_RESULT = re.compile(r"^\[\d+\] (.*)\nDate: .*\nSource: .*\n(.*)", re.MULTILINE)
+
+
+@modelapi(name="quantsight")
+class Baseline(ModelAPI):
+    def __init__(
+        self,
+        model_name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        config: GenerateConfig | None = None,
+    ) -> None:
+        if model_name != "baseline":
+            raise TaskError(f"There is no model quantsight/{model_name}. Use {BASELINE}.")
+        super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
+        set_model_info(BASELINE, ModelInfo(knowledge_cutoff_date=KNOWLEDGE_CUTOFF))
+
+    async def generate(
+        self,
+        input: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice,
+        config: GenerateConfig,
+    ) -> ModelOutput:
+        prompt = next((message.text for message in input if message.role == "user"), "")
+        results = [message.text for message in input if message.role == "tool"]
+        if not results and tool_choice != "none" and any(t.name == SEARCH_TOOL for t in tools):
+            search = {"query": search_query(prompt), "num_results": MAX_RESULTS}
+            output = ModelOutput.for_tool_call(self.model_name, SEARCH_TOOL, search)
+        else:
+            output = ModelOutput.from_content(self.model_name, _reply(prompt, "\n".join(results)))
+        output.usage = ModelUsage()
+        return output
+
+    async def count_text_tokens(self, text: str) -> int:
+        # The default downloads a tokenizer.
+        return 0
+
+
+def search_query(prompt: str) -> str:
+    subject = re.match(r"This question is about (.*?)\. ", _part(prompt, "Background"))
+    return subject[1] if subject else _part(prompt, "Question") or prompt
+
+
+def own_history(prompt: str, results: str) -> dict[date, float]:
+    """The dated figures of the bulletins whose title is the subject that the prompt names."""
+    return {
+        _last_day(day, month, year): parse_number(figure)
+        for title, text in _RESULT.findall(results)
+        if f"about {title.lower()}." in prompt.lower()
+        for day, month, year, figure in re.findall(rf"{_PERIOD}: ({_FIGURE})", text)
+    }
+
+
+def period_asked(prompt: str) -> date | None:
+    periods = re.findall(_PERIOD, _part(prompt, "Question"))
+    return max((_last_day(*period) for period in periods), default=None)
+
+
+def background_figure(prompt: str) -> float | None:
+    """The last number in the background that is not part of a date."""
+    text = re.sub(rf"\d{{4}}-\d\d-\d\d|{_MONTH} \d\d?\b", " ", _part(prompt, "Background"))
+    undated = re.sub(
+        rf"(?:(?:\b\d\d? )?{_MONTH} |(?<!was )(?<![\d.,]))\b(?:19|20)\d\d\b", " ", text
+    )
+    pattern = rf"(?<![\w.,-])-?{_FIGURE}(?:%| (?:thousand|[mb]illion|trillion))?"
+    try:
+        return parse_number(re.findall(pattern, undated)[-1], _part(prompt, "Unit"))
+    except (IndexError, ValueError):
+        return None
+
+
+def _reply(prompt: str, results: str) -> str:
+    basis, interval = _forecast(prompt, results)
+    return f"{basis}\nLOWER: {interval.lower:.7g}\nUPPER: {interval.upper:.7g}"
+
+
+def _forecast(prompt: str, results: str) -> tuple[str, Interval]:
+    level = re.search(r"(\d+(?:\.\d+)?)% prediction interval", prompt.partition("\n")[0])
+    confidence = float(level[1]) / 100 if level else DEFAULT_CONFIDENCE
+    history, target = own_history(prompt, results), period_asked(prompt)
+    if target and len(history) > 1:
+        basis = f"From the past changes of {len(history)} figures, up to {max(history)}."
+        return basis, from_history(history, target, confidence)
+    if (figure := background_figure(prompt)) is not None:
+        return "From the figure in the background.", from_reference(figure, confidence)
+    return "With no figure to go on.", from_nothing(confidence)
+
+
+def _part(prompt: str, label: str) -> str:
+    ends = "Unit: |Background: |Resolution criteria: |You can look up |End your reply "
+    match = re.search(rf"^{label}: (.*?)(?=\n\n(?:{ends})|\Z)", prompt, re.MULTILINE | re.DOTALL)
+    return match[1] if match else ""
+
+
+def _last_day(day: str, month: str, year: str) -> date:
+    number = _MONTHS.index(month) + 1 if month else 12
+    length = calendar.monthrange(int(year), number)[1]
+    return date(int(year), number, max(1, min(int(day), length)) if day and month else length)
