@@ -19,6 +19,7 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from quantsight_tasks.forecasting.extrapolation import from_history, from_nothing, from_reference
 from quantsight_tasks.forecasting.search_tool import MAX_RESULTS
 from quantsight_tasks.forecasting.tasks import TaskError
+from quantsight_tasks.parsing.dates import without_dates
 from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.scoring.final_answer import DEFAULT_CONFIDENCE
@@ -93,10 +94,8 @@ def period_asked(prompt: str) -> date | None:
 
 def background_figure(prompt: str) -> float | None:
     """The last number in the background that is not part of a date."""
-    text = re.sub(rf"\d{{4}}-\d\d-\d\d|{_MONTH} \d\d?\b", " ", _part(prompt, "Background"))
-    undated = re.sub(
-        rf"(?:(?:\b\d\d? )?{_MONTH} |(?<!was )(?<![\d.,]))\b(?:19|20)\d\d\b", " ", text
-    )
+    text = without_dates(_part(prompt, "Background"))
+    undated = re.sub(r"(?<![\d.,])\b(?:19|20)\d\d\b", " ", text)
     pattern = rf"(?<![\w.,-])-?{_FIGURE}(?:%| (?:thousand|[mb]illion|trillion))?"
     try:
         return parse_number(re.findall(pattern, undated)[-1], _part(prompt, "Unit"))

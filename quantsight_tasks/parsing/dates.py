@@ -11,6 +11,16 @@ DateOrder = Literal["dmy", "mdy"]
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ZONE_HOURS |= {"CET": 1, "CEST": 2, "JST": 9}
 _DAY_AND_MONTH_FIRST = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)\b")
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
+)
+_DAY = r"[0-3]?\d(?:st|nd|rd|th)?\b(?![.,]\d|%)"
+_YEAR = r"(?:19|20)\d\d\b"
+_DATE_IN_PROSE = re.compile(
+    rf"(?<![\w.,])(?:{_YEAR}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]{_YEAR}"
+    rf"|(?:{_DAY} (?:of )?{_MONTH}|{_MONTH}\.? {_DAY})(?:,? {_YEAR})?|{_MONTH} {_YEAR})"
+)
 
 
 def parse_date(value: object, order: DateOrder | None = None) -> date:
@@ -38,6 +48,15 @@ def parse_date(value: object, order: DateOrder | None = None) -> date:
 
 def format_date(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
+
+
+def without_dates(text: str) -> str:
+    """Blank out the dates in running text, leaving every other character in its place.
+
+    >>> without_dates("On 5 May 2025, 12 left.")
+    'On           , 12 left.'
+    """
+    return _DATE_IN_PROSE.sub(lambda found: " " * len(found[0]), text)
 
 
 def _parse_spelled(text: str, order: DateOrder | None) -> date:

@@ -31,7 +31,7 @@ _NUMBER = re.compile(
     rf"(?:10\^(?P<power>-?\d{{1,3}})|(?P<digits>{_DIGITS})(?:{_EXPONENT})?)"
 )
 _NUMBER_IN_PROSE = re.compile(
-    r"(?<![\d.,])(?P<sign>(?<![\w%])-)?(?P<digits>\d++(?:[.,]\d++)*+)"
+    r"(?<!\d)(?<!\d[.,])(?<![ (]\.)(?-i:(?<![A-Z]-))(?P<sign>(?<![\w%])-)?(?P<digits>\d++(?:[.,]\d++)*+)"
     rf"(?: ?(?P<scale>{'|'.join(SCALE_WORDS)}|(?<! )[kmb])\b)?(?P<percent> ?%)?",
     re.IGNORECASE,
 )
@@ -122,10 +122,10 @@ def decimal_mark_shown(texts: Iterable[str]) -> set[DecimalMark]:
     return shown
 
 
-def readings_in_prose(text: str, unit: str = "") -> Iterator[tuple[str, set[float]]]:
-    """Each number in running text, with the values that it could stand for in `unit`."""
+def readings_in_prose(text: str, unit: str = "") -> Iterator[tuple[tuple[int, int], set[float]]]:
+    """Where each number stands in `plain_text`, with the values that it could mean in `unit`."""
     target = read_unit(unit)
-    for match in _NUMBER_IN_PROSE.finditer(plain_text(text)):
+    for match in _NUMBER_IN_PROSE.finditer(text):
         digits = _with_mark(match["digits"], ".") if len(match[0]) <= MAX_LENGTH else None
         if digits is None:
             continue
@@ -136,7 +136,7 @@ def readings_in_prose(text: str, unit: str = "") -> Iterator[tuple[str, set[floa
             values.add(digits)
         if match["percent"] and target.is_share:
             values = {digits / 100}
-        yield match[0], {float(value) for value in values}
+        yield match.span(), {float(value) for value in values}
 
 
 def format_number(value: float) -> str:

@@ -9,7 +9,7 @@ from quantsight_tasks.questions.record import Question
 from quantsight_tasks.retrieval.articles import Article
 
 REFERENCE_AGE = timedelta(days=180)
-REFERENCE_OPENING = "For reference, the earlier figure"
+REFERENCE_OPENING = "For reference, the figure"
 # Figures in each bulletin, newest first. These sizes keep a bulletin within 256 tokens.
 BULLETIN_SIZES = (9, 14, 15, 15)
 
@@ -21,8 +21,8 @@ def write_question(series: Series, end: date, cutoff: date, provenance: str) -> 
     when = measure.period.phrase(end)
     step = "whole number" if measure.log_floor == 1 else format_number(measure.log_floor)
     criteria = [
-        f"The answer is the published figure {when}, to the nearest "
-        f"{step}. Publisher: {source.publisher}.",
+        f"The answer is the published figure, to the nearest {step}. "
+        f"Publisher: {source.publisher}.",
         measure.rule,
         "If the figure is revised, the revised figure counts." if source.revised else "",
     ]
@@ -32,7 +32,8 @@ def write_question(series: Series, end: date, cutoff: date, provenance: str) -> 
         answer=series.outcomes[end],
         unit=series.unit,
         background=f"This question is about {series.subject}. {measure.about} {REFERENCE_OPENING} "
-        f"{measure.period.phrase(reference.end)} was {format_number(reference.value)}.",
+        f"{measure.period.phrase(reference.end)} was {format_number(reference.value)} "
+        f"({series.unit}).",
         resolution_criteria=" ".join(filter(None, criteria)),
         cutoff=cutoff,
         resolution_date=end,

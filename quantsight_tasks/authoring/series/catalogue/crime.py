@@ -75,8 +75,8 @@ def sf_incidents(files: Files) -> pd.DataFrame:
 
 def cook_county_custody(files: Files) -> pd.DataFrame:
     items = {
-        "Jail Population": "held in the jail",
-        "Community Corrections": "in the Sheriff's community corrections (electronic monitoring)",
+        "Jail Population": "held inside the county jail",
+        "Community Corrections": "under the Sheriff's community corrections (electronic monitoring)",
     }
     return wednesdays(stack(files.csv("cook-jail-data.csv", index_col="Date"), items))
 
@@ -90,7 +90,9 @@ def compstat(name: str, citywide: bool) -> Measure:
         question="How many {item} will the NYPD's CompStat figures show for {place} {when}?",
         unit="reported incidents",
         log_floor=1,
-        about="CompStat gives the police department's preliminary count of each week's crimes.",
+        about="CompStat is the police department's weekly count of reported crimes. Its weeks now "
+        "end on Sunday; until mid-2025 this record dates them by a Saturday.",
+        rule="The count is that of the seven days alone, not of the year to date.",
     )
 
 

@@ -46,18 +46,18 @@ def oscar_nominations(files: Files) -> pd.DataFrame:
     return stack(counts.rename(index="{}-12-31".format))
 
 
-def page_views(tidy: Callable[[Files], pd.DataFrame], period: Period) -> Measure:
+def page_views(tidy: Callable[[Files], pd.DataFrame], period: Period, rule: str = "") -> Measure:
     return Measure(
         "views",
         tidy,
         period,
-        subject='views of the English Wikipedia article "{item}"',
-        question='How many times in total will the English Wikipedia article "{item}" be viewed '
-        "{when}, according to Wikimedia's pageview statistics?",
+        subject='views of the English Wikipedia page "{item}"',
+        question="How many times in total will the English Wikipedia page with the exact title "
+        '"{item}" be viewed {when}, according to Wikimedia\'s pageview statistics?',
         unit="views",
         log_floor=1,
         about="Views follow public interest, and can jump when the subject is in the news.",
-        rule="Only views under this exact title count, even if it is a redirect.",
+        rule=f"The page may be a redirect; views of the page it leads to don't count. {rule}".strip(),
     )
 
 
@@ -69,7 +69,13 @@ SOURCES = [
         licence="None stated; believed CC0 at source",
         upstream=Upstream("EdenK28/gta6-marketing-teardown", ["data/wikipedia_pageviews.csv"]),
         lag_days=1,
-        measures=[page_views(game_views, WEEK)],
+        measures=[
+            page_views(
+                game_views,
+                WEEK,
+                "Views by people on all platforms count, from Monday to Sunday in UTC.",
+            )
+        ],
     ),
     Source(
         "wikipedia-views-trends",
@@ -97,8 +103,8 @@ SOURCES = [
                 oscar_nominations,
                 FILM_YEAR,
                 subject="the number of {item} at the Oscars",
-                question="When the Academy announces the Oscar nominations {when}, what will be "
-                "the number of {item}?",
+                question="When the Academy announces the Oscar nominations {when}, how many "
+                "{item} will there be?",
                 unit="count",
                 log_floor=1,
                 about="Nominations are announced early in the year after the films' release.",

@@ -65,9 +65,9 @@ SOURCES = [
                 absence_rates,
                 MONTH,
                 subject="year-to-date sessions missed through {item} at {phase} schools in {place}",
-                question="What percentage of sessions so far in the school year will pupils at "
-                "state {phase} schools in {place} have missed through {item}, according to the "
-                "last attendance release that the Department for Education publishes {when}?",
+                question="In the last attendance release that the Department for Education "
+                "publishes {when}, what percentage of the school year's sessions to date will "
+                "pupils at state {phase} schools in {place} have missed through {item}?",
                 unit="percent",
                 log_floor=0.01,
                 about="A session is half a school day. Releases come fortnightly, cover the year "
@@ -92,9 +92,9 @@ SOURCES = [
                 "students",
                 district_enrolment,
                 YEARLY_COUNT,
-                subject='enrolment in the Rhode Island school district "{item}"',
+                subject='enrolment in the Rhode Island school agency "{item}"',
                 question="How many students will the Rhode Island Department of Education count "
-                'in the district or charter agency "{item}" {when}?',
+                'as enrolled with the district, charter or state school "{item}" {when}?',
                 unit="students",
                 log_floor=1,
                 about="The state counts the students of every public school district, charter "

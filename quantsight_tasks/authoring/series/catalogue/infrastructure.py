@@ -28,14 +28,14 @@ MALAYSIAN_SERVICES = {
     "rail_intercity": "KTM Intercity trains",
     "rail_komuter": "KTM Komuter trains in the Klang Valley",
     "rail_komuter_utara": "KTM Komuter Utara trains",
-    "rail_tebrau": "the Shuttle Tebrau trains to Singapore",
+    "rail_tebrau": "the Shuttle Tebrau trains to and from Singapore",
 }
-# Each total includes its own sub-columns, so those are not asked about.
+# Each total includes its own sub-columns, so those are not asked about. The QR total is left out:
+# on about half of the days it is not the sum of its parts.
 METRO_TICKETS = {
     "Total Smart Cards": "the metro's own smart cards",
     "Total Tokens": "single-journey tokens",
     "Total NCMC": "National Common Mobility Cards",
-    "Total QR": "QR tickets",
 }
 # Other fuels are grouped differently from one country to the next.
 CAR_KINDS = {"BatteryElectric": "battery-electric", "PluginHybrid": "plug-in hybrid"}
@@ -53,6 +53,7 @@ INDIAN_GENERATION = {
     "India: SolarGen": "solar power",
     "India: WindGen": "wind power",
 }
+GRID_DAY = "The date is the day that the figure describes, not the day of the report."
 CRASH_SEVERITIES = {
     "Injury (Complaint of Pain)": "a complaint of pain",
     "Injury (Other Visible)": "a visible but not severe injury",
@@ -82,6 +83,8 @@ def metro_riders(files: Files) -> pd.DataFrame:
 def new_cars(files: Files) -> pd.DataFrame:
     table = files.csv("all_carsales_monthly.csv", dtype={"YYYYMM": str})
     table = table[~table["Country"].str.contains(SKIPPED_CAR_AREAS)]
+    # The compilation writes zero where this series is no longer reported.
+    table = table[(table["Country"] != "Israel") | (table["Fuel"] != "PluginHybrid")]
     names = {"USA": "the United States", "United Kingdom": "the United Kingdom"}
     return pd.DataFrame(
         {
@@ -145,7 +148,7 @@ SOURCES = [
                 "{when}, according to data.gov.my?",
                 unit="trips",
                 log_floor=1,
-                about="Trips are counted each day, and fall at weekends and on holidays.",
+                about="A trip is one ride, not one passenger. Weekends and holidays affect demand.",
                 rule="The daily counts of the whole month are added up.",
             )
         ],
@@ -193,8 +196,8 @@ SOURCES = [
                 "{when}, according to Robbie Andrew's compilation of national car statistics?",
                 unit="cars",
                 log_floor=1,
-                about="The compilation gives each month's new cars by fuel. It counts sales in "
-                "countries that publish no registrations.",
+                about="The compilation gives each month's new cars by fuel. Where a country "
+                "publishes sales in place of registrations, it counts sales.",
             )
         ],
     ),
@@ -216,6 +219,7 @@ SOURCES = [
                 unit="GWh",
                 log_floor=0.1,
                 about='Grid-India\'s daily report gives the "energy met" in each state.',
+                rule=GRID_DAY,
             ),
             Measure(
                 "generated",
@@ -227,6 +231,7 @@ SOURCES = [
                 unit="GWh",
                 log_floor=1,
                 about="Grid-India's daily report gives nationwide generation by source.",
+                rule=GRID_DAY,
             ),
             Measure(
                 "peak",
@@ -238,6 +243,7 @@ SOURCES = [
                 unit="MW",
                 log_floor=1,
                 about="Grid-India's daily report gives the maximum demand met during the day.",
+                rule=GRID_DAY,
             ),
         ],
     ),
@@ -257,8 +263,8 @@ SOURCES = [
                 injury_crashes,
                 MONTH,
                 subject="San Francisco traffic crashes whose worst injury is {item}",
-                question="How many traffic crashes in San Francisco {when} will have {item} as "
-                "their worst injury, according to the city's DataSF records?",
+                question="According to DataSF, how many traffic crashes will there be in San "
+                "Francisco {when} in which the worst injury is {item}?",
                 unit="crashes",
                 log_floor=1,
                 about="The city lists each crash that injures someone under its worst injury.",

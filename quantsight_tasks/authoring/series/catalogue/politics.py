@@ -98,7 +98,8 @@ SOURCES = [
                 log_floor=0.1,
                 about="Pollsters ask which party people would vote for in a Riksdag election. "
                 "A poll is listed under the month in which its fieldwork ended.",
-                rule="The pollster's headline share counts, which leaves out undecided voters.",
+                rule="The pollster's headline share counts, which leaves out undecided voters. "
+                "Some pollsters round it to a whole number.",
             )
         ],
     ),
@@ -176,7 +177,8 @@ SOURCES = [
                 unit="{item}",
                 log_floor=1,
                 about="These are one side's claims, and are not independently verified.",
-                rule="Corrections to earlier days are left out, and a day without a rise adds zero.",
+                rule="The updates give running totals, and the answer is the sum of their daily "
+                "rises. Corrections to earlier days are left out.",
             )
         ],
     ),

@@ -96,7 +96,8 @@ SOURCES = [
                 unit="{item}",
                 log_floor=1,
                 about="The database lists friendlies and competitive matches between senior "
-                "national teams. Most are played in FIFA's international windows.",
+                "national teams, some of them outside FIFA. Most are played in FIFA's "
+                "international windows.",
                 rule="Extra time counts; penalty shoot-outs don't.",
             )
         ],
