@@ -93,7 +93,7 @@ def build_index(
             spec = _settle_embedder(store, spec)
             embedder = load_embedder(spec)
             plan = _plan(spool, given, store)
-            chunks, tokens = _measure(spool, plan.to_embed, embedder)
+            chunks, tokens = _split(spool, plan.to_embed, embedder)
             say(f"To embed: {chunks:,} chunks, {tokens:,} tokens, with {spec.name}")
             if not dry_run:
                 unfinished = Manifest(
@@ -104,7 +104,7 @@ def build_index(
                 )
                 store = store or Store.create(location, unfinished)
                 store.record(unfinished)
-                _embed_and_store(_batches(spool, plan.to_embed, embedder), embedder, store, chunks)
+                _embed_and_store(_batches(spool, plan.to_embed), embedder, store, chunks)
                 _replace_later_copies(spool, plan, store)
                 store.finish()
     read, undated, unreadable = (reader.counts[name] for name in ("read", "undated", "unreadable"))
@@ -152,23 +152,24 @@ def _same_words(one: Article, other: Article) -> bool:
     return one.title == other.title and one.text.split() == other.text.split()
 
 
-def _measure(spool: Spool, keys: list[str], embedder: Embedder) -> tuple[int, int]:
+def _split(spool: Spool, keys: list[str], embedder: Embedder) -> tuple[int, int]:
+    """Park each article's chunks in the spool, and return how many chunks and tokens they make."""
     chunks = tokens = 0
-    with progress("Counting tokens", len(keys)) as advance:
+    with progress("Splitting into chunks", len(keys)) as advance:
         for key in keys:
             pieces = split_article(spool[key], embedder.count_tokens, embedder.chunk_tokens)
+            spool.put_chunks(key, pieces)
             chunks += len(pieces)
             tokens += sum(embedder.count_tokens(piece.embedded_text) for piece in pieces)
             advance(1)
     return chunks, tokens
 
 
-def _batches(spool: Spool, keys: list[str], embedder: Embedder) -> Iterator[_Batch]:
+def _batches(spool: Spool, keys: list[str]) -> Iterator[_Batch]:
     """Whole articles only, so that an article is either stored or still to do."""
     batch = _Batch()
     for key in keys:
-        article = spool[key]
-        pieces = split_article(article, embedder.count_tokens, embedder.chunk_tokens)
+        article, pieces = spool[key], spool.chunks(key)
         batch.ids += chunk_ids(key, len(pieces))
         batch.passages += [replace(article, text=piece.text) for piece in pieces]
         batch.texts += [piece.embedded_text for piece in pieces]

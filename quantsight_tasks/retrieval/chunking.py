@@ -10,8 +10,12 @@ from quantsight_tasks.retrieval.articles import Article
 
 
 class Chunk(NamedTuple):
+    heading: str
     text: str
-    embedded_text: str
+
+    @property
+    def embedded_text(self) -> str:
+        return self.heading + _one_line(self.text)
 
 
 def split_article(article: Article, count_tokens: Callable[[str], int], limit: int) -> list[Chunk]:
@@ -21,9 +25,11 @@ def split_article(article: Article, count_tokens: Callable[[str], int], limit: i
         heading = ""
     splitter = TextSplitter.from_callback(lambda text: count_tokens(heading + text), limit)
     # A line break inside a sentence is no place to split. The offsets hold for both texts.
-    one_line = re.sub(r"\s", " ", article.text)
-    pieces = (
-        article.text[start : start + len(piece)]
-        for start, piece in splitter.chunk_indices(one_line)
-    )
-    return [Chunk(piece, heading + re.sub(r"\s", " ", piece)) for piece in pieces]
+    return [
+        Chunk(heading, article.text[start : start + len(piece)])
+        for start, piece in splitter.chunk_indices(_one_line(article.text))
+    ]
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"\s", " ", text)

@@ -44,13 +44,16 @@ class Index:
                 f"Finish it with: {self.manifest.finish_command}"
             )
 
-    def check_ready(self, cutoff: date) -> None:
-        """Fail now, before any model is paid, if searches up to this cutoff would."""
+    def check_covers(self, cutoff: date) -> None:
         if not self.manifest.chunks_until(cutoff):
             raise UserError(
                 f"The index {self.store.location} has nothing on or before the cutoff, {cutoff}: "
                 f"it starts on {min(self.manifest.chunks_by_day)}. Add earlier articles to it."
             )
+
+    def check_ready(self, cutoff: date) -> None:
+        """Fail now, before any model is paid, if searches up to this cutoff would."""
+        self.check_covers(cutoff)
         self.search("news", cutoff, 1)
 
     def search(self, query: str, cutoff: date, count: int) -> list[Article]:

@@ -1,4 +1,4 @@
-"""Articles parked in a temporary file, so that a corpus is de-duplicated without being in memory."""
+"""Articles and their chunks in a temporary file, so that a corpus is never held in memory."""
 
 import json
 import sqlite3
@@ -7,6 +7,7 @@ from itertools import groupby
 
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval.articles import Article
+from quantsight_tasks.retrieval.chunking import Chunk
 from quantsight_tasks.retrieval.duplicates import find_copies, numbers_signature
 
 
@@ -15,6 +16,7 @@ class Spool:
         # With no name, SQLite makes a file that vanishes even if the process is killed.
         self._database = sqlite3.connect("")
         self._database.execute("CREATE TABLE articles (key PRIMARY KEY, numbers, article)")
+        self._database.execute("CREATE TABLE chunks (key PRIMARY KEY, chunks)")
 
     def close(self) -> None:
         self._database.close()
@@ -38,6 +40,13 @@ class Spool:
     def __getitem__(self, key: str) -> Article:
         (row,) = self._database.execute("SELECT article FROM articles WHERE key = ?", (key,))
         return Article.from_row(json.loads(row[0]))
+
+    def put_chunks(self, key: str, chunks: list[Chunk]) -> None:
+        self._database.execute("INSERT INTO chunks VALUES (?, ?)", (key, json.dumps(chunks)))
+
+    def chunks(self, key: str) -> list[Chunk]:
+        (row,) = self._database.execute("SELECT chunks FROM chunks WHERE key = ?", (key,))
+        return [Chunk(*fields) for fields in json.loads(row[0])]
 
     def copies(self) -> dict[str, str]:
         """The key of each duplicate, with the key of the earliest article that it repeats."""
