@@ -14,7 +14,7 @@ TURNS_TO_ANSWER = 2
 
 @solver
 def interval_solver(max_iterations: int = DEFAULT_ITERATIONS) -> Solver:
-    """Get a prediction interval in up to `max_iterations - 1` rounds of tool calls, then the answer.
+    """Get an interval in up to `max_iterations - 1` rounds of tool calls, then the answer.
 
     A reply that can't be read gets one request for a repair, which is not an iteration.
     """

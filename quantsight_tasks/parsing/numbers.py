@@ -31,7 +31,8 @@ _NUMBER = re.compile(
     rf"(?:10\^(?P<power>-?\d{{1,3}})|(?P<digits>{_DIGITS})(?:{_EXPONENT})?)"
 )
 _NUMBER_IN_PROSE = re.compile(
-    r"(?<!\d)(?<!\d[.,])(?<![ (]\.)(?-i:(?<![A-Z]-))(?P<sign>(?<![\w%])-)?(?P<digits>\d++(?:[.,]\d++)*+)"
+    r"(?<!\d)(?<!\d[.,])(?<![ (]\.)(?-i:(?<![A-Z]-))"
+    r"(?P<sign>(?<![\w%])-)?(?P<digits>\d++(?:[.,]\d++)*+)"
     rf"(?: ?(?P<scale>{'|'.join(SCALE_WORDS)}|(?<! )[kmb])\b)?(?P<percent> ?%)?",
     re.IGNORECASE,
 )

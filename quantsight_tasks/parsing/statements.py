@@ -218,7 +218,7 @@ def _percentile_level(aside: str | None) -> float | None:
 def _level_of_pair(text: str, start: int, end: int) -> float | None:
     """The level in a short heading just above two bounds, or in a field beside them."""
     heading = text[max(0, start - 80) : start].rstrip(" \n-").rpartition("\n")[2]
-    is_heading = heading.endswith((":", ",")) or len(heading) < 40 and not heading.endswith(".")
+    is_heading = heading.endswith((":", ",")) or (len(heading) < 40 and not heading.endswith("."))
     has_own_range = re.search(r"(?:interval|[CP]I)\W{1,4}\d", heading)
     field = re.match(r"[^\n,]*,\s*((?:confidence|level)[^\n,]*)", text[end : end + 80], re.I)
     return _level_in(heading if is_heading and not has_own_range else "") or _level_in(

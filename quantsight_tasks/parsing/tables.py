@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.folders import written_whole
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 HEADER_SEARCH_LINES = 30
@@ -44,7 +45,7 @@ def table_suffix(path: Path) -> str:
 
 
 def read_rows(path: Path, required: Sequence[Collection[str]]) -> Iterator[Row]:
-    """Yield the rows of a file. Its header is the first line with a name from each of `required`."""
+    """Yield a file's rows. Its header is the first line with a name from each of `required`."""
     suffix = table_suffix(path)
     if suffix not in (*SUFFIXES, ".txt"):
         raise UserError(
@@ -69,12 +70,18 @@ def read_rows(path: Path, required: Sequence[Collection[str]]) -> Iterator[Row]:
 
 
 def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
-    """Write a whole file or none of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    draft.replace(path)
+    with written_whole(path) as draft, draft.open("wb") as file:
+        file.writelines(_json_bytes(record) for record in records)
+
+
+def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    with written_whole(path) as draft:
+        draft.write_bytes(_json_bytes(record, indent=2))
+
+
+def _json_bytes(record: Mapping[str, Any], indent: int | None = None) -> bytes:
+    text = json.dumps(record, indent=indent, ensure_ascii=False, default=str)
+    return f"{text}\n".encode(errors="replace")
 
 
 def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:

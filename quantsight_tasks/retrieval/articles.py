@@ -136,6 +136,10 @@ def day_number(day: date) -> int:
     return day.year * 10_000 + day.month * 100 + day.day
 
 
+def day_of_key(key: str) -> date:
+    return date.fromisoformat(key[:8])
+
+
 def valid_text(text: str) -> str:
     """JSON can spell half of a surrogate pair, which tokenizers and SQLite refuse."""
     return text.encode(errors="replace").decode()

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.retrieval.articles import Article, day_number, valid_text
 from quantsight_tasks.retrieval.embedders import MAX_QUERY_CHARACTERS, Vectors, load_embedder
-from quantsight_tasks.retrieval.store import Store, article_key, resolve_location
+from quantsight_tasks.retrieval.exact import EarliestChunks
+from quantsight_tasks.retrieval.store import Store, article_key, resolve_location, up_to
 
 CHUNKS_PER_ARTICLE = 2
 
@@ -38,6 +40,7 @@ class Index:
     def __init__(self, index: str | Path) -> None:
         self.store = open_store(index)
         self.manifest = self.store.manifest
+        self._earliest = EarliestChunks(self.store, self.manifest)
         if self.manifest.finish_command:
             raise UserError(
                 f"The index {self.store.location} is unfinished. "
@@ -70,23 +73,22 @@ class Index:
         return passages
 
     def _choose(self, vector: Vectors, cutoff: date, count: int, eligible: int) -> list[str]:
+        if eligible <= self._earliest.count:
+            return _best(self._earliest.ranked(vector, cutoff), count)
         total, last_day = self.manifest.chunks, f"{day_number(cutoff):08}"
         pool = max(_POOL, 3 * count)
         cost_of_filter = eligible // _PASSING_ROWS_PER_ID + total // _ROWS_PER_ID
         fetch = math.ceil(2 * pool * total / eligible)
         while fetch <= cost_of_filter:
             ranked = [chunk for chunk in self._ranked(vector, fetch) if chunk[:8] <= last_day]
-            if len(ranked) >= pool and len(varied := _varied(ranked)) >= count:
-                return varied[:count]
+            if len(ranked) >= pool and _is_varied(best := _best(ranked, count)):
+                return best
             fetch *= _WIDENING
         fetch = pool
         while True:
-            ranked = self._ranked(vector, fetch, {"date": {"$lte": day_number(cutoff)}})
-            varied = _varied(ranked)
-            if len(varied) >= count:
-                return varied[:count]
-            if fetch >= eligible:
-                return list(dict.fromkeys(varied + ranked))[:count]
+            best = _best(self._ranked(vector, fetch, up_to(cutoff)), count)
+            if fetch >= eligible or (len(best) == count and _is_varied(best)):
+                return best
             fetch *= _WIDENING
 
     def _ranked(self, vector: Vectors, fetch: int, where: Any = None) -> list[str]:
@@ -97,11 +99,18 @@ class Index:
         return [chunk for _, chunk in sorted(zip(distances, found["ids"][0], strict=True))]
 
 
-def _varied(ranked: list[str]) -> list[str]:
+def _best(ranked: Iterable[str], count: int) -> list[str]:
+    """An article's further chunks are taken only where too few others are left."""
     seen: Counter[str] = Counter()
-    varied = []
+    best: list[str] = []
+    spare: list[str] = []
     for chunk in ranked:
         seen[article_key(chunk)] += 1
-        if seen[article_key(chunk)] <= CHUNKS_PER_ARTICLE:
-            varied.append(chunk)
-    return varied
+        (best if seen[article_key(chunk)] <= CHUNKS_PER_ARTICLE else spare).append(chunk)
+        if len(best) == count:
+            break
+    return (best + spare)[:count]
+
+
+def _is_varied(chunks: list[str]) -> bool:
+    return max(Counter(map(article_key, chunks)).values()) <= CHUNKS_PER_ARTICLE

@@ -21,7 +21,7 @@ from pydantic import BaseModel
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.folders import cache_folder, user_path
 from quantsight_tasks.progress import say
-from quantsight_tasks.retrieval.articles import Article, day_number
+from quantsight_tasks.retrieval.articles import Article, day_number, day_of_key
 from quantsight_tasks.retrieval.embedders import EmbedderSpec, Vectors
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ HNSW = {"space": "cosine", "ef_construction": 100, "ef_search": 200, "max_neighb
 
 _MANIFEST_KEY = "quantsight"
 _PAGE = 20_000
+_VECTORS_PAGE = 1000
 
 
 class Manifest(BaseModel):
@@ -118,9 +119,15 @@ class Store:
         return [Article.from_row(rows[chunk_id]) for chunk_id in ids]
 
     def vectors(self, ids: list[str]) -> Vectors:
-        found = self.collection.get(ids=ids, include=["embeddings"])
-        order = [found["ids"].index(chunk_id) for chunk_id in ids]
-        return np.asarray(found["embeddings"], dtype=np.float32)[order]
+        by_id: dict[str, Vectors] = {}
+        for start in range(0, len(ids), _VECTORS_PAGE):
+            found = self.collection.get(ids[start:][:_VECTORS_PAGE], include=["embeddings"])
+            vectors = np.asarray(found["embeddings"], dtype=np.float32)
+            by_id.update(zip(found["ids"], vectors, strict=True))
+        return np.stack([by_id[chunk_id] for chunk_id in ids])
+
+    def ids_until(self, last_day: date) -> list[str]:
+        return self.collection.get(where=up_to(last_day), include=[])["ids"]
 
     def article(self, key: str, chunks: int) -> Article:
         passages = self.passages(chunk_ids(key, chunks))
@@ -131,7 +138,7 @@ class Store:
         counts = self.chunk_counts()
         by_day: dict[date, int] = {}
         for key, chunks in sorted(counts.items()):
-            day = date.fromisoformat(key[:8])
+            day = day_of_key(key)
             by_day[day] = by_day.get(day, 0) + chunks
         embedder = self.manifest.embedder
         contents = [embedder.model_dump(exclude={"base_url"}), sorted(counts.items())]
@@ -143,6 +150,11 @@ class Store:
         )
         self.record(manifest)
         return manifest
+
+
+def up_to(cutoff: date) -> Any:
+    """Chroma's own date filter."""
+    return {"date": {"$lte": day_number(cutoff)}}
 
 
 def chunk_ids(key: str, chunks: int) -> list[str]:
@@ -189,9 +201,10 @@ def _collection_name(location: str) -> str:
 
 def _connect(location: str) -> "ClientAPI":
     import chromadb
+    from chromadb.config import Settings
     from chromadb.errors import ChromaError
 
-    settings = chromadb.Settings(anonymized_telemetry=False)
+    settings = Settings(anonymized_telemetry=False)
     try:
         if not is_server(location):
             return chromadb.PersistentClient(location, settings)

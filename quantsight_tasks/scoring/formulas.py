@@ -28,7 +28,9 @@ def smooth_log(value: ArrayLike, floor: ArrayLike) -> Floats:
     x, f = np.asarray(value, dtype=float), np.asarray(floor, dtype=float)
     outer = np.log(np.maximum(np.abs(x), f))
     inner = np.log(f) + np.clip(x, -f, f) / f - 1
-    return np.where(x >= f, outer, np.where(x <= -f, 2 * np.log(f) - 2 - outer, inner))
+    mirrored = 2 * np.log(f) - 2 - outer
+    logs: Floats = np.where(x >= f, outer, np.where(x <= -f, mirrored, inner))
+    return logs
 
 
 def interval_score_parts(
@@ -44,7 +46,7 @@ def interval_score_parts(
 
 
 @overload
-def log_interval_score(  # type: ignore[overload-overlap]
+def log_interval_score(
     lower: float, upper: float, truth: float, *, confidence: float = ..., log_floor: float = ...
 ) -> float: ...
 @overload

@@ -1,6 +1,5 @@
 """Writing a question set and its corpus for a window of time."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
@@ -14,7 +13,7 @@ from quantsight_tasks.authoring.series.selection import Candidate, choose
 from quantsight_tasks.authoring.series.source import Files, Source
 from quantsight_tasks.authoring.series.wording import write_bulletins, write_question
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.tables import write_json_lines
+from quantsight_tasks.parsing.tables import write_json, write_json_lines
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.questions.sets import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE
 from quantsight_tasks.retrieval.articles import Article
@@ -62,8 +61,7 @@ def build_set(
         "failed": failed,
     }
     write_json_lines(out / CORPUS_FILE, (bulletin.as_row() for bulletin in corpus))
-    text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
-    (out / MANIFEST_FILE).write_bytes(text.encode())
+    write_json(out / MANIFEST_FILE, manifest)
     write_json_lines(out / QUESTIONS_FILE, (question.as_row() for question in questions))
     return manifest
 

@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from quantsight_tasks.authoring.series.source import Source, Upstream
-from quantsight_tasks.folders import cache_folder
+from quantsight_tasks.folders import cache_folder, written_whole
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.progress import progress
 
@@ -89,7 +89,5 @@ def _save(
 ) -> None:
     if not file.exists():
         content = client.get(url, headers=headers).raise_for_status().content
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{os.getpid()}.part")
-        draft.write_bytes(content)
-        draft.replace(file)
+        with written_whole(file) as draft:
+            draft.write_bytes(content)

@@ -1,11 +1,12 @@
 """Choosing and ordering questions. Nothing here can see an outcome's value."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import date
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
+
+from quantsight_tasks.authoring.lots import lot
 
 MAX_PER_SERIES = 5
 # Every series gives this many before any gives more, which keeps the corpus small and varied.
@@ -31,11 +32,6 @@ def choose(candidates: Iterable[Candidate], count: int, seed: int) -> list[Candi
     clusters.sort(key=lambda queue: lot(seed, queue[0].cluster))
     chosen = sorted(_take_turns(clusters)[:count], key=lambda c: lot(seed, c.series, c.end))
     return _spread(_groups(chosen, lambda c: c.domain))
-
-
-def lot(seed: int, *names: object) -> int:
-    """A draw that depends on nothing but its arguments, on any version of Python."""
-    return int.from_bytes(hashlib.sha256(" ".join(map(str, (seed, *names))).encode()).digest())
 
 
 def _queue(measure: list[Candidate], seed: int) -> list[Candidate]:

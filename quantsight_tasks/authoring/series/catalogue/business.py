@@ -141,7 +141,8 @@ SOURCES = [
                 unit="{item} per US dollar",
                 log_floor=0.0001,
                 about="The Federal Reserve averages its daily noon rates over each month.",
-                rule="The rate is the price of one US dollar, even where markets quote the inverse.",
+                rule="The rate is the price of one US dollar, even where markets quote the "
+                "inverse.",
             )
         ],
     ),

@@ -90,8 +90,8 @@ def compstat(name: str, citywide: bool) -> Measure:
         question="How many {item} will the NYPD's CompStat figures show for {place} {when}?",
         unit="reported incidents",
         log_floor=1,
-        about="CompStat is the police department's weekly count of reported crimes. Its weeks now "
-        "end on Sunday; until mid-2025 this record dates them by a Saturday.",
+        about="CompStat is the police department's weekly count of reported crimes. Its weeks "
+        "now end on Sunday; until mid-2025 this record dates them by a Saturday.",
         rule="The count is that of the seven days alone, not of the year to date.",
     )
 

@@ -57,7 +57,7 @@ def page_views(tidy: Callable[[Files], pd.DataFrame], period: Period, rule: str 
         unit="views",
         log_floor=1,
         about="Views follow public interest, and can jump when the subject is in the news.",
-        rule=f"The page may be a redirect; views of the page it leads to don't count. {rule}".strip(),
+        rule="The page may be a redirect; views of the page it leads to don't count." + rule,
     )
 
 
@@ -73,7 +73,7 @@ SOURCES = [
             page_views(
                 game_views,
                 WEEK,
-                "Views by people on all platforms count, from Monday to Sunday in UTC.",
+                " Views by people on all platforms count, from Monday to Sunday in UTC.",
             )
         ],
     ),

@@ -38,7 +38,8 @@ def absence_rates(files: Files) -> pd.DataFrame:
             place=("England's " + region + " region").fillna("England as a whole"),
         )
         tables.append(rates.melt(["end", "phase", "place"], var_name="item"))
-    return pd.concat(tables).assign(end=lambda table: month_end(table["end"]))
+    every: pd.DataFrame = pd.concat(tables)
+    return every.assign(end=month_end(every["end"]))
 
 
 def district_enrolment(files: Files) -> pd.DataFrame:

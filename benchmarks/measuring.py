@@ -1,0 +1,47 @@
+"""What the benchmarks share: timing, and reporting a figure beside its target."""
+
+import operator
+import resource
+import sys
+import time
+from dataclasses import dataclass
+
+COMPARISONS = {">=": operator.ge, "<=": operator.le}
+
+
+@dataclass(frozen=True)
+class Result:
+    what: str
+    measured: float
+    comparison: str
+    target: float
+    detail: str = ""
+
+    @property
+    def met(self):
+        return COMPARISONS[self.comparison](self.measured, self.target)
+
+    def __str__(self):
+        verdict = "ok    " if self.met else "MISSED"
+        figures = f"{self.measured:.4g} (target {self.comparison} {self.target:g})"
+        return f"{verdict} {self.what}: {figures}  {self.detail}"
+
+
+def seconds(action, *arguments):
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def peak_gigabytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def report(results):
+    """Print each result as it comes, and return the exit status."""
+    missed = False
+    for result in results:
+        print(result, flush=True)
+        missed |= not result.met
+    return int(missed)

@@ -1,0 +1,108 @@
+"""Where a run's score comes from."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from quantsight_tasks.analysis.boards import Board
+from quantsight_tasks.analysis.estimates import (
+    Figures,
+    answered,
+    logs_of,
+    mean_of,
+    ratio_of,
+    share_of,
+    summarise,
+)
+from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.questions.record import magnitude
+from quantsight_tasks.scoring.formulas import interval_score_parts
+
+ALL_MODELS = "All models"
+WIDTH_GROUPS = 5
+MISSES_PER_RUN = 10
+SLIPS = (100, 1000, 1_000_000)
+SLIP_TOLERANCE = 2
+
+
+def score_parts(board: Board) -> pd.DataFrame:
+    return summarise(board.rows, ["name"], _parts)
+
+
+def by_iterations(board: Board) -> pd.DataFrame:
+    """The baseline always searches once, so it is pooled only where it is alone."""
+    rows = board.rows[board.rows["task"] == "agentic"].sort_values("iterations", kind="stable")
+    models = rows[rows["model"] != BASELINE]
+    pooled = (models if len(models) else rows).assign(name=ALL_MODELS)
+    return summarise(pd.concat([pooled, rows]), ["name", "iterations"])
+
+
+def by_magnitude(board: Board) -> pd.DataFrame:
+    rows = board.rows.assign(magnitude=board.rows["truth"].map(magnitude))
+    return summarise(rows, ["name", "magnitude"])
+
+
+def by_domain(board: Board) -> pd.DataFrame:
+    rows = board.rows.assign(domain=board.rows["domain"].replace("", "No domain"))
+    table = summarise(rows, ["name", "domain"])
+    share = table["questions"] / rows["sample_id"].nunique()
+    return table.assign(share=share).sort_values(["share", "domain"], ascending=[False, True])
+
+
+def width_and_error(board: Board) -> pd.DataFrame:
+    """Each run's answers in fifths, by their width relative to the truth."""
+    replied = answered(board.rows)
+    zeros = (replied["truth"] == 0).groupby(replied["name"]).sum()
+    rows = replied[replied["truth"] != 0]
+    size = rows["truth"].abs()
+    rows = rows.assign(
+        width=(rows["upper"] - rows["lower"]) / size,
+        error=(rows["lower"] / 2 + rows["upper"] / 2 - rows["truth"]).abs() / size,
+    )
+    place = rows.groupby("name")["width"].rank(pct=True)
+    rows = rows.assign(fifth=np.ceil(place * WIDTH_GROUPS).astype(int))
+
+    def figures(group: pd.DataFrame) -> Figures:
+        return {
+            "questions": group["sample_id"].nunique(),
+            "relative_width": group["width"].median(),
+            **mean_of("relative_error", group["error"], group),
+            "zero_truths_left_out": int(zeros[group["name"].iloc[0]]),
+        }
+
+    return summarise(rows, ["name", "fifth"], figures)
+
+
+def worst_misses(board: Board) -> pd.DataFrame:
+    rows = answered(board.rows)
+    misses = rows[rows["coverage"] == 0].sort_values("mlis", ascending=False, kind="stable")
+    worst = misses.groupby("name").head(MISSES_PER_RUN).rename(columns={"mlis": "score"})
+    slips = [_unit_slip(*row) for row in worst[["lower", "upper", "truth"]].to_numpy()]
+    columns = ["name", "question", "unit", "lower", "upper", "truth", "score", "unit_slip"]
+    return worst.assign(unit_slip=slips)[[*columns, "log", "sample_id", "epoch"]]
+
+
+def _parts(rows: pd.DataFrame) -> Figures:
+    parts = interval_score_parts(*logs_of(rows), rows["confidence"])._asdict()
+    parts["no_answer"] = rows["mlis"] * (1 - rows["answered"])
+    figures = mean_of("mlis", rows["mlis"], rows)
+    for name, values in parts.items():
+        figures |= mean_of(name, np.nan_to_num(values), rows)
+    floored = np.minimum(rows["lower"], rows["truth"]) < rows["log_floor"]
+    return {
+        **figures,
+        **share_of("needed_floor", floored, rows),
+        **ratio_of("floor_share_of_mlis", rows["mlis"] * floored, rows["mlis"], rows, most=1),
+    }
+
+
+def _unit_slip(lower: float, upper: float, truth: float) -> str:
+    if not truth or lower * truth < 0 or upper * truth < 0 or lower == upper == 0:
+        return ""
+    centre = math.sqrt(abs(lower)) * math.sqrt(abs(upper)) or abs(lower + upper) / 2
+    for factor in SLIPS:
+        for ratio, side in ((centre / abs(truth), "large"), (abs(truth) / centre, "small")):
+            if factor / SLIP_TOLERANCE <= ratio <= factor * SLIP_TOLERANCE:
+                return f"about {factor:,} times too {side}"
+    return ""

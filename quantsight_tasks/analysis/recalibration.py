@@ -1,0 +1,75 @@
+"""How much wider a run's intervals would have to be, and whether that carries to new clusters."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from quantsight_tasks.analysis.boards import Board
+from quantsight_tasks.analysis.estimates import (
+    Figures,
+    logs_of,
+    mean_of,
+    share_of,
+    summarise,
+    with_interval,
+)
+from quantsight_tasks.scoring.formulas import Floats, interval_score_parts
+from quantsight_tasks.scoring.uncertainty import clustered_mean
+
+
+def recalibration(board: Board) -> pd.DataFrame:
+    return summarise(board.rows, ["name"], lambda rows: _recalibrate(rows, board.confidence))
+
+
+def _recalibrate(rows: pd.DataFrame, target: float) -> Figures:
+    lower, upper, truth = logs_of(rows)
+    centre, half_width = (lower + upper) / 2, (upper - lower) / 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The least factor that covers each truth. No factor helps a missing answer.
+        needed = np.where(truth == centre, 0, np.abs(truth - centre) / half_width)
+    needed[np.isnan(needed)] = math.inf
+
+    factors = _fitted_on_other_clusters(needed, rows["cluster"], target)
+    after = with_interval("coverage_after", *[math.nan] * 3)
+    after |= with_interval("mlis_after", *[math.nan] * 3)
+    if np.isfinite(factors).all():
+        reach = factors * half_width
+        scores = sum(interval_score_parts(centre - reach, centre + reach, truth, target))
+        after = share_of("coverage_after", needed <= factors, rows)
+        after |= mean_of("mlis_after", np.where(rows["answered"] == 1, scores, rows["mlis"]), rows)
+    return {
+        **_factor(needed, rows, target),
+        **share_of("coverage", rows["coverage"], rows),
+        **mean_of("mlis", rows["mlis"], rows),
+        **after,
+    }
+
+
+def _factor(needed: Floats, rows: pd.DataFrame, target: float) -> Figures:
+    """A quantile, with Woodruff's interval: the quantiles at its coverage's two bounds."""
+    ordered = np.sort(needed)
+
+    def quantile(share: float) -> float:
+        found = ordered[_place(share, len(ordered))] if not math.isnan(share) else math.nan
+        return float(found) if math.isfinite(found) else math.nan
+
+    reached = clustered_mean(needed <= quantile(target), rows["cluster"])
+    margin = reached.interval()[1] - reached.mean
+    return with_interval("factor", *map(quantile, (target, target - margin, target + margin)))
+
+
+def _fitted_on_other_clusters(needed: Floats, clusters: "pd.Series[str]", target: float) -> Floats:
+    order = np.argsort(needed)
+    factors = np.full(len(needed), math.nan)
+    for places in pd.Series(order).groupby(clusters.to_numpy()[order]).indices.values():
+        if others := len(needed) - len(places):
+            wanted = _place(target, others)
+            passed_over = np.count_nonzero(places - np.arange(len(places)) <= wanted)
+            factors[order[places]] = needed[order[wanted + passed_over]]
+    return factors
+
+
+def _place(share: float, count: int) -> int:
+    """The first place in a sorted list that has this share of it at or before it."""
+    return min(max(math.ceil(round(share * count, 9)) - 1, 0), count - 1)

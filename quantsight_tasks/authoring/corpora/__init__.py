@@ -1,0 +1,1 @@
+"""Getting dated articles: from a published data set, or from web archives."""

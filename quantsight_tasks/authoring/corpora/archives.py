@@ -1,0 +1,103 @@
+"""One web archive in, dated articles out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import fsspec
+import py3langid
+import trafilatura
+from fsspec.core import OpenFile
+from warcio.archiveiterator import ArchiveIterator
+
+from quantsight_tasks.authoring.corpora.outlets import host_of, is_from
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.dates import parse_date
+
+MIN_ARTICLE_CHARACTERS = 200
+MAX_PAGE_BYTES = 10_000_000
+
+_ARCHIVE_ENDINGS = (".warc", ".warc.gz")
+_LIST_ENDINGS = (".paths", ".paths.gz")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    domains: list[str]
+    first: date
+    last: date
+    language: str | None
+
+
+def list_archives(location: str) -> list[str]:
+    """The archives at a location: a file, a folder, or one of Common Crawl's lists of paths."""
+    if location.endswith(_LIST_ENDINGS):
+        # Common Crawl's lists are relative to the top of its store.
+        top, found, _ = location.rpartition("crawl-data/")
+        base = top if found else location[: location.rfind("/") + 1]
+        with _open(location) as file:
+            names = file.read().decode().split()
+        archives = [name if "://" in name or name[0] == "/" else base + name for name in names]
+    elif location.endswith(_ARCHIVE_ENDINGS) and "*" not in location and "://" in location:
+        archives = [location]
+    else:
+        system, path = fsspec.url_to_fs(location)
+        files = system.glob(path) if "*" in location else system.find(path)
+        archives = [system.unstrip_protocol(f) for f in files if f.endswith(_ARCHIVE_ENDINGS)]
+    if not archives:
+        raise UserError(
+            f"There is no web archive at {location}. "
+            "Give a .warc.gz file, a folder of them, or a month's warc.paths.gz."
+        )
+    return archives
+
+
+def read_archive(archive: str, wanted: Wanted) -> Iterator[dict[str, str]]:
+    """Headers decide most records, so the pages of other sites are never parsed."""
+    with _open(archive) as file:
+        for record in ArchiveIterator(file):
+            url = record.rec_headers.get_header("WARC-Target-URI") or ""
+            if record.rec_type == "response" and is_from(url, wanted.domains) and _is_page(record):
+                crawled = record.rec_headers.get_header("WARC-Date")
+                if wanted.first <= parse_date(crawled) <= wanted.last:
+                    page = record.content_stream().read(MAX_PAGE_BYTES)
+                    yield from _article(page, url, crawled, wanted)
+
+
+def _open(location: str) -> OpenFile:
+    # One request for the whole file, not one for each block.
+    streaming = {"block_size": 0} if location.startswith(("http://", "https://")) else {}
+    return fsspec.open(location, "rb", compression="infer", **streaming)
+
+
+def _is_page(record: Any) -> bool:
+    headers = record.http_headers
+    is_ok = headers is not None and headers.get_statuscode() == "200"
+    return is_ok and "html" in headers.get_header("Content-Type", "html").lower()
+
+
+def _article(page: bytes, url: str, crawled: str, wanted: Wanted) -> Iterator[dict[str, str]]:
+    # A date that the page claims is believed only up to the day of the crawl.
+    dating = {
+        "original_date": True,
+        "extensive_search": False,
+        "max_date": str(parse_date(crawled)),
+    }
+    document: Any = trafilatura.bare_extraction(
+        page, url=url, with_metadata=True, include_comments=False, date_extraction_params=dating
+    )
+    if not document or len(document.text or "") < MIN_ARTICLE_CHARACTERS:
+        return
+    language = py3langid.classify(document.text)[0]
+    is_old = document.date and parse_date(document.date) < wanted.first
+    if not is_old and wanted.language in (None, language):
+        yield {
+            "url": url,
+            "source": host_of(url),
+            "title": document.title or "",
+            "date_publish": document.date or "",
+            "date_download": crawled,
+            "language": language,
+            "text": document.text,
+        }

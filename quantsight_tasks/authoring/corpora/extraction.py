@@ -1,0 +1,119 @@
+"""Extracting many web archives on datatrove: a shard for each, on one machine or a cluster."""
+
+import hashlib
+import json
+import os
+import shlex
+import shutil
+import sys
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from datatrove import executor as executors
+from datatrove.pipeline.base import PipelineStep
+from datatrove.utils.logging import logger
+
+from quantsight_tasks.authoring.corpora.archives import Wanted, list_archives, read_archive
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.tables import write_json, write_json_lines
+from quantsight_tasks.progress import say
+
+# Hidden, so that `index build` passes over it.
+WORK_FOLDER = ".extract"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    executor: str = "local"
+    workers: int | None = None
+    partition: str | None = None
+    time: str = "02:00:00"
+    qos: str = "normal"
+
+
+class ExtractArchive(PipelineStep):  # type: ignore[misc]
+    """Writes an archive's articles whole or not at all, so a file's presence means it is done."""
+
+    name = "Extract articles"
+
+    def __init__(self, archives: list[str], wanted: Wanted, out: Path) -> None:
+        super().__init__()
+        self.archives, self.wanted, self.out = archives, wanted, out
+
+    def run(self, data: Any = None, rank: int = 0, world_size: int = 1) -> None:
+        archive = self.archives[rank]
+        try:
+            write_json_lines(_output(archive, self.out), read_archive(archive, self.wanted))
+        except Exception as error:  # One damaged or unreachable archive must not stop the rest.
+            logger.error(f"{archive} failed: {type(error).__name__}: {error}")
+
+
+def extract_news(
+    locations: list[str], wanted: Wanted, out: Path, cluster: Cluster
+) -> dict[str, Any]:
+    """With Slurm the shards are only submitted, and are still `unfinished` on return."""
+    out = out.resolve()
+    archives = sorted({archive for location in locations for archive in _listed(location)})
+    _record_filters(wanted, out)
+    to_do = [archive for archive in archives if not _output(archive, out).exists()]
+    say(f"To extract: {len(to_do):,} of {len(archives):,} archives")
+    if to_do:
+        _executor(ExtractArchive(to_do, wanted, out), cluster).run()
+    done = [file for archive in archives if (file := _output(archive, out)).exists()]
+    return {
+        "archives": len(archives),
+        "unfinished": len(archives) - len(done),
+        "articles": sum(file.read_bytes().count(b"\n") for file in done),
+    }
+
+
+def _listed(location: str) -> list[str]:
+    try:
+        return list_archives(location)
+    except UserError:
+        raise
+    except Exception as error:  # Each of fsspec's stores has errors of its own.
+        raise UserError(
+            f"{location} can't be read ({type(error).__name__}). "
+            "Check the address, the network and your credentials."
+        ) from error
+
+
+def _record_filters(wanted: Wanted, out: Path) -> None:
+    record = out / WORK_FOLDER / "filters.json"
+    filters = json.loads(json.dumps(asdict(wanted), default=str))
+    if record.exists() and json.loads(record.read_bytes()) != filters:
+        raise UserError(f"{out} was extracted with other filters; see {record}. Use another --out.")
+    write_json(record, filters)
+
+
+def _output(archive: str, out: Path) -> Path:
+    stem = archive.rpartition("/")[2].removesuffix(".gz").removesuffix(".warc")
+    return out / f"{stem}-{hashlib.sha256(archive.encode()).hexdigest()[:8]}.jsonl"
+
+
+def _executor(step: ExtractArchive, cluster: Cluster) -> Any:
+    # A shard's number means another archive in each attempt, so each attempt has its own logs.
+    work = step.out / WORK_FOLDER
+    logs = work / f"attempt-{len(list(work.glob('attempt-*'))) + 1}"
+    shared = {"pipeline": [step], "tasks": len(step.archives), "logging_dir": str(logs)}
+    if cluster.executor == "local":
+        workers = min(cluster.workers or os.cpu_count() or 1, len(step.archives))
+        return executors.LocalPipelineExecutor(**shared, workers=workers, start_method="spawn")
+    if cluster.executor == "ray":
+        if not find_spec("ray"):
+            raise UserError("--executor ray needs the extra of that name: pip install '.[ray]'")
+        return executors.RayPipelineExecutor(**shared, workers=cluster.workers or -1)
+    if not cluster.partition or not shutil.which("sbatch"):
+        raise UserError("--executor slurm needs --partition, and a machine that has sbatch.")
+    return executors.SlurmPipelineExecutor(
+        **shared,
+        workers=cluster.workers or -1,
+        job_name="quantsight-extract",
+        partition=cluster.partition,
+        time=cluster.time,
+        qos=cluster.qos,
+        env_command=f"export PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH",
+    )

@@ -1,0 +1,1 @@
+"""Questions that models draft from news, and that code and a second model check."""

@@ -1,0 +1,102 @@
+"""`quantsight corpus`."""
+
+from datetime import date
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from quantsight_tasks.authoring.corpora.outlets import PAPER_OUTLETS, domains_of
+from quantsight_tasks.cli.options import Json, check_window, date_option
+from quantsight_tasks.cli.printing import output_aside, print_facts
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
+
+app = typer.Typer(
+    help="Get dated news articles.\n\n"
+    "Example: quantsight corpus fetch --from 2025-01-01 --to 2025-08-31 --out news",
+    no_args_is_help=True,
+)
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the articles.")]
+
+
+class Executor(StrEnum):
+    local = "local"
+    ray = "ray"
+    slurm = "slurm"
+
+
+@app.command()
+def fetch(
+    first: Annotated[date, date_option("The first day.", "--from")],
+    last: Annotated[date, date_option("The last day.", "--to")],
+    out: Out,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="DOMAIN", help="A site, or all. Repeatable. By default, the paper's five."
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the size, and stop.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Download days of news from the forecast-news data set. Run it again to resume.
+
+    Example: quantsight corpus fetch --from 2025-01-01 --to 2025-08-31 --source dw.com --out news
+    """
+    from quantsight_tasks.authoring.corpora.fetching import fetch_news
+
+    check_window(first, last, "--from", "--to")
+    summary = fetch_news(first, last, domains_of(source or PAPER_OUTLETS), out, dry_run=dry_run)
+    print_facts(summary, as_json)
+    if summary.get("articles") == 0:
+        raise UserError("No article is from those sites. Check --source, as in --source dw.com.")
+
+
+@app.command()
+def extract(
+    warc_location: Annotated[
+        list[str],
+        typer.Argument(help="Archives, folders or warc.paths.gz lists; local, https:// or s3://."),
+    ],
+    out: Out,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DOMAIN", help="A site. Repeatable. By default, every site."),
+    ] = None,
+    first: Annotated[date | None, date_option("Keep nothing published earlier.", "--from")] = None,
+    last: Annotated[date | None, date_option("Keep nothing crawled later.", "--to")] = None,
+    language: Annotated[str, typer.Option(help="A two-letter code, or all.")] = "en",
+    executor: Annotated[Executor, typer.Option(help="Where the shards run.")] = Executor.local,
+    workers: Annotated[int | None, typer.Option(min=1, help="Shards at once.")] = None,
+    partition: Annotated[str | None, typer.Option(help="Slurm's partition.")] = None,
+    time: Annotated[str, typer.Option(help="Slurm's time limit for one archive.")] = "02:00:00",
+    qos: Annotated[str, typer.Option(help="Slurm's quality of service.")] = "normal",
+    as_json: Json = False,
+) -> None:
+    """Turn Common Crawl news archives into dated articles. Run it again to finish.
+
+    Example: quantsight corpus extract archives/ --source dw.com --to 2025-08-31 --out news
+    """
+    if not all(map(find_spec, ("datatrove", "py3langid", "trafilatura", "warcio"))):
+        raise UserError("This needs the crawl extra. In the checkout, run: pip install '.[crawl]'")
+    from quantsight_tasks.authoring.corpora.archives import Wanted
+    from quantsight_tasks.authoring.corpora.extraction import Cluster, extract_news
+
+    code = language.strip().lower()
+    if len(code) != 2 and code != "all":
+        raise UserError(f"--language is {language!r}. Give a two-letter code such as en, or all.")
+    domains = domains_of(source or [])
+    wanted = Wanted(domains, first or date.min, last or date.max, None if code == "all" else code)
+    check_window(wanted.first, wanted.last, "--from", "--to")
+    with output_aside(as_json):
+        cluster = Cluster(executor.value, workers, partition, time, qos)
+        summary = extract_news(warc_location, wanted, out, cluster)
+    print_facts(summary, as_json)
+    if summary["unfinished"] and executor is Executor.slurm:
+        say("The shards are submitted. When Slurm has run them, run this again to check.")
+    elif summary["unfinished"]:
+        raise UserError("Some archives failed, as logged above. Run this again to retry those.")

@@ -1,0 +1,121 @@
+"""`quantsight index`."""
+
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from quantsight_tasks.cli.options import Cutoff, DateOrder, Fields, Json, article_reader
+from quantsight_tasks.cli.printing import print_facts, print_json, print_text
+from quantsight_tasks.forecasting.prompts import search_results
+from quantsight_tasks.forecasting.search_tool import MAX_RESULTS
+from quantsight_tasks.retrieval.embedders import CHUNK_TOKENS, LOCAL_MODEL, EmbedderSpec
+from quantsight_tasks.retrieval.search import Index, open_store
+from quantsight_tasks.retrieval.store import resolve_location
+
+app = typer.Typer(
+    help="Build and look into search indexes.\n\nExample: quantsight index info my-index",
+    no_args_is_help=True,
+)
+
+_LOCATION = "A folder, or a Chroma server's URL."
+Location = Annotated[str, typer.Argument(help=_LOCATION)]
+
+
+@app.command()
+def build(
+    sources: Annotated[
+        list[Path], typer.Argument(help="Files or folders of JSON Lines, Parquet or CSV.")
+    ],
+    out: Annotated[str, typer.Option(metavar="INDEX", help=_LOCATION)],
+    embedder: Annotated[
+        str | None,
+        typer.Option(help=f"{LOCAL_MODEL} (the default; local) or openai/MODEL."),
+    ] = None,
+    dimensions: Annotated[int | None, typer.Option(min=1, help="Ask for shorter vectors.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible service.")] = None,
+    tokenizer: Annotated[
+        str | None, typer.Option(help="The Hugging Face repository of that service's tokenizer.")
+    ] = None,
+    chunk_tokens: Annotated[
+        int | None,
+        typer.Option(min=32, max=8000, help=f"{CHUNK_TOKENS}, unless the model's window is less."),
+    ] = None,
+    field: Fields = None,
+    date_order: DateOrder = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count articles and tokens, and stop.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Index dated articles. Run it again to finish a stopped build or to add files.
+
+    Example: quantsight index build articles/ --out my-index
+    """
+    from quantsight_tasks.retrieval.building import build_index
+
+    options = {
+        "name": embedder,
+        "dimensions": dimensions,
+        "base_url": base_url,
+        "tokenizer": tokenizer,
+        "chunk_tokens": chunk_tokens,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    counts = build_index(
+        sources,
+        resolve_location(out),
+        EmbedderSpec.model_validate(given) if given else None,
+        article_reader(field, date_order),
+        dry_run=dry_run,
+        command=f"cd {shlex.quote(str(Path.cwd()))} && quantsight {shlex.join(sys.argv[1:])}",
+    )
+    print_facts(asdict(counts), as_json)
+
+
+@app.command()
+def search(
+    index: Location,
+    query: Annotated[str, typer.Argument(help="What to look for.")],
+    cutoff: Cutoff,
+    num_results: Annotated[int, typer.Option(min=1, max=MAX_RESULTS, help="How many.")] = 5,
+    as_json: Json = False,
+) -> None:
+    """Show what a model would get from search_articles.
+
+    Example: quantsight index search my-index "tourist arrivals" --cutoff 2025-08-31
+    """
+    opened = Index(index)
+    opened.check_covers(cutoff)
+    passages = opened.search(query, cutoff, num_results)
+    if as_json:
+        print_json([passage.as_row() for passage in passages])
+    else:
+        print_text(search_results(passages))
+
+
+@app.command()
+def info(index: Location, as_json: Json = False) -> None:
+    """Describe an index.
+
+    Example: quantsight index info my-index
+    """
+    store = open_store(index)
+    manifest = store.manifest
+    facts = {
+        "location": store.location,
+        "format_version": manifest.format_version,
+        "finished": not manifest.finish_command,
+        "finish_with": manifest.finish_command,
+        "embedder": manifest.embedder.name,
+        **manifest.embedder.model_dump(exclude={"name"}, exclude_defaults=True),
+        "articles": manifest.articles,
+        "chunks": store.collection.count(),
+        "first_date": min(manifest.chunks_by_day, default=None),
+        "last_date": max(manifest.chunks_by_day, default=None),
+        "content_hash": manifest.content_hash or None,
+    }
+    print_facts({name: value for name, value in facts.items() if value is not None}, as_json)

@@ -1,0 +1,42 @@
+"""The `quantsight` command. Each command imports what it needs, so that `--help` is quick."""
+
+import sys
+
+import typer
+from dotenv import find_dotenv, load_dotenv
+from inspect_ai._util.error import PrerequisiteError
+from rich.console import Console
+
+from quantsight_tasks.cli import corpus, index, questions, report, sweep
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
+
+app = typer.Typer(
+    help="Build question sets and search indexes, run the paper's experiments, and report them."
+    "\n\nExample: quantsight report logs --out report",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+app.add_typer(questions.app, name="questions")
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(index.app, name="index")
+app.command()(sweep.sweep)
+app.command()(report.report)
+
+
+def main() -> None:
+    # Inspect reads its keys from the same file.
+    load_dotenv(find_dotenv(usecwd=True))
+    try:
+        app()
+    except UserError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except PrerequisiteError as error:
+        Console(stderr=True).print(error.message)
+        sys.exit(1)
+    except OSError as error:
+        say(f"Error: {error}. Check the path, its permissions and the free space.")
+        sys.exit(1)

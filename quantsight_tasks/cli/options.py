@@ -1,0 +1,57 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable
+from datetime import date
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.dates import parse_date
+from quantsight_tasks.retrieval.articles import ArticleReader
+
+
+def date_option(help: str, *names: str) -> Any:
+    def read(text: str) -> date:
+        try:
+            return parse_date(text)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(*names, parser=read, metavar="DATE", help=help)
+
+
+class Order(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Cutoff = Annotated[date, date_option("The last day whose information may be used.")]
+Until = Annotated[date, date_option("The last day on which a question may resolve.")]
+Seed = Annotated[int, typer.Option(help="The same seed and inputs give the same questions.")]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--field",
+        metavar="OURS=THEIRS",
+        help="Read text, date, id, title, url or source from a field of another name. Repeatable.",
+    ),
+]
+DateOrder = Annotated[Order | None, typer.Option(help="How to read dates such as 03/04/2025.")]
+
+
+def article_reader(
+    fields: list[str] | None, order: Order | None, pick_date: Callable[[list[date]], date] = max
+) -> ArticleReader:
+    pairs = [pair.partition("=") for pair in fields or []]
+    if not all(theirs for _, _, theirs in pairs):
+        raise UserError("Write --field as OURS=THEIRS, as in --field date=date_str.")
+    field_map = [(ours.strip().lower(), theirs) for ours, _, theirs in pairs]
+    return ArticleReader(field_map, order.value if order else None, pick_date)
+
+
+def check_window(first: date, last: date, first_name: str, last_name: str) -> None:
+    if last < first:
+        raise UserError(f"{last_name} ({last}) is before {first_name} ({first}). Swap them.")

@@ -1,0 +1,50 @@
+"""Results on standard output. Text from files and models is printed as it is, never as markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+PIPE_WIDTH = 200
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=2, default=str, allow_nan=False))
+
+
+def print_text(text: str) -> None:
+    print(_without_controls(text))
+
+
+def print_facts(facts: Mapping[str, object], as_json: bool = False) -> None:
+    if as_json:
+        print_json(facts)
+        return
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        shown = f"{value:,}" if type(value) is int else value
+        print_text(f"{name.replace('_', ' '):{width}}  {shown}")
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    columns = (Column(Text(header), overflow="fold") for header in headers)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(Text(_without_controls(str(cell))) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=PIPE_WIDTH)).print(table)
+
+
+def output_aside(as_json: bool) -> AbstractContextManager[object]:
+    """Keeps what a library prints out of JSON output."""
+    return redirect_stdout(sys.stderr) if as_json else nullcontext()
+
+
+def _without_controls(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
