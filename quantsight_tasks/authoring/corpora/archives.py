@@ -63,6 +63,8 @@ def read_archive(archive: str, wanted: Wanted) -> Iterator[dict[str, str]]:
                 if wanted.first <= parse_date(crawled) <= wanted.last:
                     page = record.content_stream().read(MAX_PAGE_BYTES)
                     yield from _article(page, url, crawled, wanted)
+        # warcio takes a file that is cut short for a whole one. Reading on raises the error.
+        file.read(1)
 
 
 def _open(location: str) -> OpenFile:
@@ -78,25 +80,22 @@ def _is_page(record: Any) -> bool:
 
 
 def _article(page: bytes, url: str, crawled: str, wanted: Wanted) -> Iterator[dict[str, str]]:
-    # A date that the page claims is believed only up to the day of the crawl.
-    dating = {
-        "original_date": True,
-        "extensive_search": False,
-        "max_date": str(parse_date(crawled)),
-    }
+    dating = {"original_date": True, "extensive_search": False}
     document: Any = trafilatura.bare_extraction(
         page, url=url, with_metadata=True, include_comments=False, date_extraction_params=dating
     )
     if not document or len(document.text or "") < MIN_ARTICLE_CHARACTERS:
         return
     language = py3langid.classify(document.text)[0]
-    is_old = document.date and parse_date(document.date) < wanted.first
+    # A page can't have been published after it was crawled.
+    published = document.date and min(parse_date(document.date), parse_date(crawled))
+    is_old = published and published < wanted.first
     if not is_old and wanted.language in (None, language):
         yield {
             "url": url,
             "source": host_of(url),
             "title": document.title or "",
-            "date_publish": document.date or "",
+            "date_publish": str(published or ""),
             "date_download": crawled,
             "language": language,
             "text": document.text,

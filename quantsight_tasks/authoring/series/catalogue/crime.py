@@ -76,7 +76,8 @@ def sf_incidents(files: Files) -> pd.DataFrame:
 def cook_county_custody(files: Files) -> pd.DataFrame:
     items = {
         "Jail Population": "held inside the county jail",
-        "Community Corrections": "under the Sheriff's community corrections (electronic monitoring)",
+        "Community Corrections": "under the Sheriff's community corrections "
+        "(electronic monitoring)",
     }
     return wednesdays(stack(files.csv("cook-jail-data.csv", index_col="Date"), items))
 

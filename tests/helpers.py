@@ -1,0 +1,164 @@
+"""Made-up data, scripted models, and ways to run the product as a user does."""
+
+import io
+import json
+import socket
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import inspect_ai
+import pytest
+from inspect_ai.model import GenerateConfig, ModelAPI, ModelOutput, ModelUsage, modelapi
+from inspect_ai.tool import ToolCall
+
+from quantsight_tasks.cli.main import main
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data is not here")
+
+PORTS = ("Aldport", "Brimsea", "Corvale", "Dunwick", "Eastmere", "Fallow Bay")
+QUESTIONS = [
+    {
+        "id": f"q{number}",
+        "question": f"How many ships will dock at {port} in October 2025?",
+        "answer": answer,
+        "unit": "ships",
+        "background": f"{port} is a harbour. It had 90 ships in January 2025.",
+        "resolution_criteria": "The harbour master's tally counts.",
+        "cutoff": "2025-08-31",
+        "resolution_date": "2025-10-31",
+        "domain": "Transport",
+        "log_floor": 1,
+        "source": "secret ledger",
+    }
+    for number, (port, answer) in enumerate(zip(PORTS, (137, 151, 163, 179, 431, 53), strict=True))
+]
+ARTICLES = [
+    {"title": f"{port} harbour", "text": text.format(port=port, n=n), "date": day, "source": "Tide"}
+    for n, port in enumerate(PORTS)
+    for text, day in [
+        ("In July, 9{n} ships docked at {port}.", "2025-08-01"),
+        ("{port} dredged its channel by {n} metres to admit larger ships.", "2025-08-31"),
+        ("FUTURE: 50{n} ships docked at {port} in October 2025.", "2025-09-01"),
+    ]
+]
+ANSWER = "LOWER: 100\nUPPER: 200"
+
+_scripts = {}
+_numbers = count()
+
+
+@modelapi(name="toy")
+class Toy(ModelAPI):
+    def __init__(self, model_name, base_url=None, api_key=None, config=None):
+        super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
+
+    async def generate(self, input, tools, tool_choice, config):
+        reply = _scripts[self.model_name](input)
+        output = ModelOutput.from_content("toy", reply) if isinstance(reply, str) else reply
+        output.usage = ModelUsage(input_tokens=7, output_tokens=3, total_tokens=10)
+        return output
+
+    async def count_text_tokens(self, text):
+        return len(text)
+
+
+def toy(script, name=None):
+    """The name of a model whose reply is `script(messages)`."""
+    name = name or f"model-{next(_numbers)}"
+    _scripts[name] = script
+    return f"toy/{name}"
+
+
+def saying(*replies):
+    """A model that gives these replies turn by turn, and then repeats the last."""
+
+    def script(messages):
+        turn = sum(message.role == "assistant" for message in messages)
+        reply = replies[min(turn, len(replies) - 1)]
+        return reply() if callable(reply) else reply
+
+    return toy(script)
+
+
+def searching(calls=1, text="", **arguments):
+    def reply():
+        output = ModelOutput.from_content("toy", text, stop_reason="tool_calls")
+        output.message.tool_calls = [
+            ToolCall(f"call{next(_numbers)}", "search_articles", {"query": "ships"} | arguments)
+            for _ in range(calls)
+        ]
+        return output
+
+    return reply
+
+
+def run(task, model, **options):
+    (log,) = inspect_ai.eval(task, model=model, **{"log_dir": "logs"} | options)
+    return log
+
+
+def means(log):
+    assert log.status == "success", log.error
+    return {score.name: score.metrics["mean"].value for score in log.results.scores}
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+def quantsight(*arguments):
+    out, err = io.StringIO(), io.StringIO()
+    argv = ["quantsight", *map(str, arguments)]
+    exits = pytest.raises(SystemExit)
+    with patch("sys.argv", argv), redirect_stdout(out), redirect_stderr(err), exits as stop:
+        main()
+    return Outcome(stop.value.code, out.getvalue(), err.getvalue())
+
+
+def command(program, *arguments):
+    return [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+
+
+def in_shell(program, *arguments):
+    done = subprocess.run(command(program, *arguments), capture_output=True, text=True, timeout=300)
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def build(*arguments, out="index"):
+    return quantsight("index", "build", *arguments, "--out", out, "--json").json
+
+
+def search(query, cutoff="2025-08-31", count=10, index="index"):
+    options = ("--cutoff", cutoff, "--num-results", count, "--json")
+    return quantsight("index", "search", index, query, *options).json
+
+
+def write_rows(path, rows):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_rows(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

@@ -1,0 +1,90 @@
+"""Inspect's own commands, typed in a shell outside the checkout."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import inspect_ai
+import pytest
+from helpers import ANSWER, ROOT, command, in_shell, means, run, saying, toy
+from inspect_ai.log import read_eval_log, write_eval_log
+
+from quantsight_tasks import context
+from quantsight_tasks.analysis import load_results
+
+BASELINE = ("--model", "quantsight/baseline")
+TASK_FILE = ROOT / "quantsight_tasks" / "agentic.py"
+
+
+def only_log(folder):
+    (file,) = Path(folder).glob("*.eval")
+    return read_eval_log(file)
+
+
+def test_both_forms_started_together_share_one_index_and_agree(small_set, monkeypatch):
+    monkeypatch.setenv("QUANTSIGHT_CACHE", str(Path("cache").resolve()))
+    shutil.copytree(small_set, "mine")
+    forms = {"by-file": os.path.relpath(TASK_FILE), "by-name": "quantsight_tasks/agentic"}
+    evals = [
+        subprocess.Popen(
+            command("inspect", "eval", form, *BASELINE, "-T", "questions=mine", "--log-dir", name),
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for name, form in forms.items()
+    ]
+    said = "".join(process.communicate()[1] for process in evals)
+    assert said.count("Building the search index") == 1
+    by_file, by_name = map(only_log, forms)
+    assert means(by_file) == means(by_name)
+    assert by_file.eval.metadata == by_name.eval.metadata
+    assert set(load_results(".")["name"]) == {"quantsight/baseline", "quantsight/baseline #2"}
+
+
+def test_a_fault_is_a_sentence_not_a_traceback(monkeypatch):
+    monkeypatch.setenv("INSPECT_DISPLAY", "plain")
+    done = in_shell(
+        "inspect", "eval", "quantsight_tasks/context", *BASELINE, "-T", "cutoff=2025-08-31"
+    )
+    assert done.status != 0
+    assert "cutoff=20250831" in done.out + done.err
+    assert "Traceback" not in done.out + done.err
+
+
+@pytest.mark.parametrize("retry", ["eval_retry", "eval_set"])
+def test_a_provider_error_is_retried_not_scored(small_set, retry):
+    calls = []
+
+    def flaky(messages):
+        calls.append(messages)
+        if len(calls) == 4:
+            raise RuntimeError("the provider is down")
+        return ANSWER
+
+    options = {"model": toy(flaky), "max_samples": 1}
+    if retry == "eval_retry":
+        failed = run("quantsight_tasks/context", task_args={"questions": small_set}, **options)
+        assert failed.status == "error"
+        assert load_results("logs").empty
+        (log,) = inspect_ai.eval_retry(failed.location, log_dir="logs")
+    else:
+        _, (log,) = inspect_ai.eval_set(context(small_set), "logs", retry_wait=0.01, **options)
+    assert means(log) == means(run(context(small_set), saying(ANSWER), log_dir="clean"))
+    assert len(calls) <= 8
+    assert len(load_results("logs")) == 6
+
+
+def test_an_old_log_is_scored_again_from_its_replies(small_set):
+    log = read_eval_log(run(context(small_set, confidence=0.8), saying(ANSWER)).location)
+    expected = means(log)
+    for sample in log.samples:
+        for score in sample.scores.values():
+            score.value, score.answer = 0.0, "misread"
+    write_eval_log(log)
+    for scorer, action in [("mlis", "overwrite"), ("coverage", "append"), ("answered", "append")]:
+        options = ("--scorer", f"quantsight_tasks/{scorer}", "--action", action, "--overwrite")
+        done = in_shell("inspect", "score", log.location, *BASELINE, *options)
+        assert done.status == 0, done.out + done.err
+    assert list(means(only_log("logs")).values()) == list(expected.values())
+    assert load_results("logs")[list(expected)].mean().to_dict() == pytest.approx(expected)

@@ -1,0 +1,140 @@
+import json
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUESTIONS, SHARED, means, needs_shared, run, saying, write_rows
+
+from quantsight_tasks import context, load_questions, log_interval_score
+
+CLEAN = (
+    "id,question,answer,unit,resolution_date\n"
+    "a,How many ships?,7236,ships,2025-10-31\n"
+    "b,What share?,84.5,percent,2025-11-03\n"
+    "c,What revenue?,3760,million USD,2025-12-31\n"
+)
+
+
+def load(text, name="questions.csv"):
+    Path(name).write_bytes(text.encode())
+    return load_questions(name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace("84.5", "84,5"),
+        CLEAN.replace(",", ";").replace("84.5", "84,5").replace("7236", "7.236"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("id,question,answer", "ID,Question,ANSWER").replace("n_date", "n Date"),
+        CLEAN.replace("id,question,answer", "question_id,question_title,resolution"),
+        CLEAN.replace("\nb", "\n\n,,,,\nb") + "\n\n",
+        "My forecasting questions,,,,\n\n" + CLEAN,
+        CLEAN.replace("7236", '"7,236"').replace("84.5", "84.5%").replace("3760", "$3.76 billion"),
+        CLEAN.replace("2025-10-31", "31/10/2025").replace("2025-11-03", '"November 3, 2025"'),
+        CLEAN.replace("2025-11-03", "03.11.2025").replace("2025-12-31", "2025-12-31 00:00:00"),
+    ],
+)
+def test_files_as_people_save_them_equal_the_clean_one(text):
+    questions = load(text)
+    assert [question.answer for question in questions] == [7236, 84.5, 3760]
+    assert questions[1].resolution_date == date(2025, 11, 3)
+    assert questions == load(CLEAN)
+
+
+def test_every_format_gives_the_same_questions():
+    table = pd.DataFrame(QUESTIONS)
+    table.to_csv("q.csv", index=False)
+    table.to_csv("q.tsv", sep="\t", index=False)
+    table.to_parquet("q.parquet")
+    Path("q.json").write_text(json.dumps(QUESTIONS, indent=2))
+    expected = load_questions(write_rows("q.jsonl", QUESTIONS))
+    assert len(expected) == 6
+    for name in ("q.csv", "q.tsv", "q.parquet", "q.json"):
+        assert load_questions(name) == expected
+
+
+def test_every_bad_row_is_named_at_once():
+    with pytest.raises(ValueError) as error:
+        load(
+            "id,question,answer,cutoff,resolution_date\n"
+            "a,A range?,10-20,,\n"
+            "b,Which day?,1,,03/04/2026\n"
+            "a,Again?,2,,\n"
+            "c,Too early?,3,2025-08-31,2025-06-01\n"
+            "d,No answer?,,,\n"
+            "e,Unquoted, comma?,4,,,x\n"
+            "f,Fine?,5,,\n"
+        )
+    lines = str(error.value).splitlines()[1:]
+    causes = ["one plain number", "day first", "repeats", "not after", "no answer", "more cells"]
+    for number, (line, cause) in enumerate(zip(lines, causes, strict=True), 2):
+        assert f"questions.csv, line {number}:" in line
+        assert cause in line
+
+
+def test_a_separator_that_could_go_either_way_is_refused():
+    with pytest.raises(ValueError, match=r"line 2.*ambiguous"):
+        load("question;answer\nHow many?;7,236\n")
+
+
+def test_html_in_criteria_becomes_text():
+    criteria = "<ul><li><b>Source</b>: the port &amp; its ledger</li></ul>"
+    row = {"question_title": "How many?", "answer": "47%", "resolution_criteria": criteria}
+    (question,) = load_questions(write_rows("q.jsonl", [row]))
+    assert question.resolution_criteria == "- **Source**: the port & its ledger"
+
+
+def test_a_typed_table_runs_with_one_warning_about_units(caplog):
+    questions = load(
+        "Question\tBackground\tAnswer\n"
+        "How large will the tin deficit (in million ounces) be?\tTin is scarce.\t117.6\n"
+        "What sum will be pledged by 2035?\tTalks go on.\t300\n"
+        "How many claims will be confirmed?\tAn inquiry is open.\t260\n",
+        "table.tsv",
+    )
+    assert [question.unit for question in questions] == ["million ounces", "", ""]
+    assert caplog.text.count("2 of 3 questions in table.tsv state no unit") == 1
+    log = run(context("table.tsv"), saying("LOWER: 110\nUPPER: 270"))
+    assert means(log)["coverage"] == pytest.approx(2 / 3)
+
+
+def test_a_column_that_is_not_used_is_named(caplog):
+    load("question,answer,unit,Backgrund\nHow many?,1,ships,text\n")
+    assert "not used: backgrund" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("q.csv", b"", "no header row"),
+        ("q.csv", b"question,answer\n", "holds no questions"),
+        ("q.csv", b"question,answer\nCaf\xe9?,1\n", "not UTF-8"),
+        ("q.xlsx", b"PK", "Save it as"),
+        ("q.parquet", b"nonsense", "can't be read"),
+        ("q.jsonl", b'{"question": "Q?", "answer": Infinity}', "answer"),
+        ("q.csv", b"question,answer\n" + b"Q?,1\n" * 100_001, "limit of 100,000 questions"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_used_says_why(name, content, cause):
+    Path(name).write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        load_questions(name)
+
+
+def test_a_wrong_path_lists_the_bundled_sets():
+    with pytest.raises(ValueError, match="open-2025, open-2026"):
+        load_questions("open-2024")
+
+
+@needs_shared
+def test_real_metaculus_questions_load_and_score_finitely():
+    questions = load_questions(SHARED / "forecasts" / "metaculus_2026_questions.jsonl")
+    assert len(questions) == 222
+    assert np.isfinite(log_interval_score(1, 100, [q.answer for q in questions])).all()

@@ -1,0 +1,109 @@
+import subprocess
+import threading
+import time
+import zlib
+from collections import Counter
+from copy import copy
+from itertools import count
+
+import numpy as np
+import pytest
+import tiktoken
+from helpers import build, command, quantsight, search, write_rows
+from servers import Response, serving
+
+MODEL = ("--embedder", "openai/text-embedding-3-large", "--dimensions", 16)
+
+
+def reports(number):
+    rows = [{"text": f"Report {n} of the harbour.", "date": "2025-01-01"} for n in range(number)]
+    return write_rows("reports.jsonl", rows)
+
+
+def embeddings(request):
+    size = request.body["dimensions"]
+    vectors = [
+        np.random.default_rng(zlib.crc32(text.encode())).normal(size=size)
+        for text in request.body["input"]
+    ]
+    data = [{"index": n, "embedding": vector.tolist()} for n, vector in enumerate(vectors)]
+    return {"data": data[::-1]}
+
+
+def test_a_dry_run_counts_tokens_and_needs_no_key():
+    counts = build(reports(3), *MODEL, "--dry-run")
+    assert counts["tokens"] == 3 * len(
+        tiktoken.get_encoding("cl100k_base").encode("Report 0 of the harbour.")
+    )
+    done = quantsight("index", "build", "reports.jsonl", "--out", "index", *MODEL)
+    assert done.status == 1 and "OPENAI_API_KEY" in done.err
+
+
+def test_rate_limits_are_retried_and_queries_use_the_recorded_embedder():
+    requests = []
+
+    def respond(request):
+        requests.append(request.body)
+        if len(requests) == 1:
+            return Response({}, 429, {"retry-after-ms": "1"})
+        return embeddings(request)
+
+    with serving(respond) as url:
+        assert build(reports(300), *MODEL, "--base-url", url)["indexed"] == 300
+        assert search("Report 217 of the harbour.")[0]["text"] == "Report 217 of the harbour."
+    assert {(body["model"], body["dimensions"]) for body in requests} == {
+        ("text-embedding-3-large", 16)
+    }
+
+
+def test_requests_keep_within_the_providers_limits():
+    sizes = []
+
+    def respond(request):
+        encoding = tiktoken.get_encoding("cl100k_base")
+        sizes.append([len(encoding.encode(text)) for text in request.body["input"]])
+        return embeddings(request)
+
+    text = " ".join(f"{n}." for n in range(70_000))
+    with serving(respond) as url:
+        rows = [{"text": f"{n} {text}", "date": "2025-01-01"} for n in range(2)]
+        counts = build(
+            write_rows("a.jsonl", rows), *MODEL, "--base-url", url, "--chunk-tokens", 8000
+        )
+    assert sum(map(sum, sizes)) == counts["tokens"] > 500_000
+    assert all(sum(request) <= 300_000 and max(request) <= 8000 for request in sizes)
+
+
+@pytest.mark.parametrize("stop", ["kill", "provider error"])
+def test_a_stopped_build_resumes_without_paying_twice(stop):
+    paid, stuck, release = Counter(), threading.Event(), threading.Event()
+    turns = count()
+
+    def respond(request):
+        if next(turns) >= 2 and not release.is_set():
+            stuck.set()
+            if stop == "kill":
+                release.wait(120)
+            return Response({"error": {"message": "no credit"}}, 402)
+        paid.update(request.body["input"])
+        return embeddings(request)
+
+    with serving(respond) as url:
+        arguments = (reports(1500), *MODEL, "--base-url", url)
+        with subprocess.Popen(
+            command("quantsight", "index", "build", *arguments, "--out", "index")
+        ) as builder:
+            assert stuck.wait(120)
+            if stop == "kill":
+                # Two more requests go out only once the first two are stored.
+                while next(copy(turns)) < 10:
+                    time.sleep(0.1)
+                builder.kill()
+        release.set()
+        refused = quantsight("index", "search", "index", "x", "--cutoff", "2025-01-01")
+        assert "unfinished" in refused.err and "quantsight index build reports.jsonl" in refused.err
+        assert build(*arguments)["new_chunks"] == 1500 - 256
+        assert len(paid) == 1500 and set(paid.values()) == {1}
+        build(*arguments, out="at-once")
+    resumed, at_once = (quantsight("index", "info", n, "--json").json for n in ("index", "at-once"))
+    assert resumed["content_hash"] == at_once["content_hash"]

@@ -1,0 +1,175 @@
+"""The report's figures, against values worked out another way."""
+
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import run, searching, toy, write_rows
+from scipy import stats
+
+from quantsight_tasks import agentic, context, log_interval_score
+from quantsight_tasks.analysis.report import build_report
+
+COUNT = 40
+NOISE = np.random.default_rng(0).normal(size=COUNT)
+TRUTHS = (100 * np.exp(NOISE)).round(2)
+CLUSTERS = np.arange(COUNT) % 8
+
+
+def number_in(messages):
+    return int(re.search(r"Port (\d+)", messages[0].text)[1])
+
+
+def around_100(half_width):
+    return f"LOWER: {100 * math.exp(-half_width)}\nUPPER: {100 * math.exp(half_width)}"
+
+
+def scores(half_width):
+    return log_interval_score(100 * math.exp(-half_width), 100 * math.exp(half_width), TRUTHS)
+
+
+def interval(values):
+    """With clusters of one size, the clustered interval is the t interval of their means."""
+    by_cluster = pd.Series(values).groupby(CLUSTERS).mean()
+    return stats.ttest_1samp(by_cluster, 0).confidence_interval()
+
+
+def erratic(messages):
+    number = number_in(messages)
+    if number < 4 and len(messages) == 1:
+        return searching()()
+    truth = TRUTHS[number]
+    replies = {
+        4: "No.",
+        5: f"LOWER: {truth * 900}\nUPPER: {truth * 1100}",
+        6: "LOWER: 0\nUPPER: 900",
+    }
+    return replies.get(number, f"LOWER: {truth / 2}\nUPPER: {truth * 2}")
+
+
+def by_level(messages):
+    level = int(re.search(r"(\d+)%", messages[0].text)[1])
+    return around_100(0.1 if level == 95 and number_in(messages) < 10 else level / 50)
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory, small_index):
+    folder = tmp_path_factory.mktemp("statistics")
+    rows = [
+        {
+            "id": n,
+            "question": f"Port {n}?",
+            "answer": truth,
+            "cluster": f"c{CLUSTERS[n]}",
+            "unit": "ships",
+            "domain": "AB"[n < 10],
+            "background": "It had 100.",
+            "cutoff": "2025-08-31",
+        }
+        for n, truth in enumerate(TRUTHS)
+    ]
+    questions, logs = str(write_rows(folder / "q.jsonl", rows)), str(folder / "logs")
+    models = [
+        toy(lambda _, h=h: around_100(h), n)
+        for n, h in [("narrow", 0.2), ("fair", 1.3), ("near", 1.4)]
+    ]
+    for model in [*models, toy(erratic, "erratic"), "quantsight/baseline"]:
+        run(agentic(questions, index=small_index), model, log_dir=logs)
+    for level in (0.8, 0.9, 0.95):
+        run(context(questions, confidence=level), toy(by_level, "levels"), log_dir=logs)
+    return build_report(logs).tables()
+
+
+def rows(tables, table, name):
+    return tables[table][tables[table]["name"] == f"toy/{name}"]
+
+
+def figure(row, column):
+    return [row[column], row[f"{column}_low"], row[f"{column}_high"]]
+
+
+def test_intervals_are_clustered(tables):
+    row = rows(tables, "leaderboard", "narrow").iloc[0]
+    assert figure(row, "mlis") == pytest.approx([scores(0.2).mean(), *interval(scores(0.2))])
+    assert figure(row, "answered") == pytest.approx([1, 0.025 ** (1 / COUNT), 1])
+
+
+def test_paired_differences_say_which_ranks_are_apart(tables):
+    pairs = rows(tables, "paired_differences", "fair").set_index("other")
+    gaps = scores(1.3) - scores(0.2)
+    assert figure(pairs.loc["toy/narrow"], "mlis_difference") == pytest.approx(
+        [gaps.mean(), *interval(gaps)]
+    )
+    assert pairs.loc["toy/narrow", "apart"]
+    assert not pairs.loc["toy/near", "apart"]
+    fair = rows(tables, "leaderboard", "fair").iloc[0]
+    assert fair["best_rank"] == 1 and 2 <= fair["worst_rank"] < 5
+
+
+def test_mlis_is_split_into_its_parts(tables):
+    narrow, erratic = (rows(tables, "score_parts", name).iloc[0] for name in ("narrow", "erratic"))
+    above = np.log(TRUTHS / 100) - 0.2
+    assert [narrow["width"], narrow["too_low"]] == pytest.approx([0.4, 20 * above.clip(0).mean()])
+    assert erratic[["width", "too_low", "too_high", "no_answer"]].sum() == pytest.approx(
+        erratic["mlis"]
+    )
+    assert erratic["no_answer"] == pytest.approx(math.log(1e12) / COUNT)
+    floored = log_interval_score(0, 900, TRUTHS[6])
+    assert erratic["floor_share_of_mlis"] == pytest.approx(floored / COUNT / erratic["mlis"])
+    standing = rows(tables, "leaderboard", "erratic").iloc[0]
+    assert standing[["answered", "coverage", "coverage_answered"]].tolist() == pytest.approx(
+        [39 / 40, 38 / 40, 38 / 39]
+    )
+
+
+def test_skill_is_against_the_baselines_agentic_run(tables):
+    baseline = tables["leaderboard"].set_index("name").loc["quantsight/baseline", "mlis"]
+    row = rows(tables, "skill", "narrow").iloc[0]
+    assert row["skill"] == pytest.approx(1 - scores(0.2).mean() / baseline)
+    assert row["skill_low"] < row["skill"] < row["skill_high"] < 0
+    assert rows(tables, "skill_by_cluster", "narrow")["baseline_mlis"].mean() == pytest.approx(
+        baseline
+    )
+    assert rows(tables, "skill", "levels")["board"].tolist() == ["context, 90%"]
+
+
+def test_recalibration_is_fitted_on_the_other_clusters(tables):
+    needed = np.abs(np.log(TRUTHS / 100)) / 0.2
+    factors = np.array(
+        [np.quantile(needed[c != CLUSTERS], 0.9, method="inverted_cdf") for c in CLUSTERS]
+    )
+    after = log_interval_score(100 * np.exp(-0.2 * factors), 100 * np.exp(0.2 * factors), TRUTHS)
+    row = rows(tables, "recalibration", "narrow").iloc[0]
+    assert row["factor"] == pytest.approx(np.sort(needed)[35])
+    assert row["factor_low"] < row["factor"] < row["factor_high"]
+    assert row["coverage_after"] == pytest.approx((needed <= factors).mean())
+    assert row["mlis_after"] == pytest.approx(after.mean())
+
+
+def test_breakdowns_count_each_question_once(tables):
+    iterations = rows(tables, "iterations", "erratic")
+    assert iterations[["iterations", "questions"]].to_numpy().tolist() == [[1, 36], [2, 4]]
+    assert rows(tables, "domains", "fair")["share"].tolist() == [0.75, 0.25]
+    sizes = rows(tables, "magnitudes", "fair").set_index("magnitude")
+    assert sizes.loc["100–1K", "mlis"] == pytest.approx(
+        scores(1.3)[(TRUTHS >= 100) & (TRUTHS < 1000)].mean()
+    )
+    fifths = rows(tables, "width_and_error", "narrow")
+    errors = np.abs(100 * math.cosh(0.2) - TRUTHS) / TRUTHS
+    assert fifths["relative_error"].mean() == pytest.approx(errors.mean())
+
+
+def test_levels_are_compared_and_checked_for_nesting(tables):
+    levels = tables["confidence"]
+    assert levels["level"].tolist() == ["80%", "90%", "95%"]
+    assert levels["width"].tolist()[:2] == pytest.approx([3.2, 3.6])
+    assert tables["nesting"]["nested"].tolist() == [0.75]
+
+
+def test_a_unit_slip_is_marked_with_where_to_find_it(tables):
+    (miss,) = rows(tables, "worst_misses", "erratic").to_dict("records")
+    assert (miss["unit_slip"], miss["sample_id"]) == ("about 1,000 times too large", "5")
+    assert miss["log"].endswith(".eval")
+    assert not rows(tables, "worst_misses", "narrow")["unit_slip"].any()
