@@ -33,9 +33,9 @@ def seconds(action, *arguments):
     return time.perf_counter() - start
 
 
-def peak_gigabytes(who=resource.RUSAGE_SELF):
+def peak_gigabytes(usage=None):
     unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(who).ru_maxrss * unit / 1e9
+    return (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss * unit / 1e9
 
 
 def report(results):

@@ -16,6 +16,8 @@ from inspect_ai.log import (
 )
 from inspect_ai.scorer import Score
 
+from quantsight_tasks.forecasting.tasks import inputs_mark
+
 TASKS = ("agentic", "context", "zero_shot")
 SCORERS = ("mlis", "coverage", "answered")
 INPUT_HASHES = ("questions_hash", "index_hash")
@@ -90,7 +92,7 @@ def scored_samples(log: Log) -> list[tuple[EvalSampleSummary, dict[str, Score]]]
     expected = len(header.eval.dataset.sample_ids or []) * (header.eval.config.epochs or 1)
     if not samples or len(samples) < expected:
         raise ValueError(f"it holds {len(samples):,} of its {expected:,} samples")
-    if any(s.metadata.get(name) != value for s in samples for name, value in log.inputs.items()):
+    if {sample.metadata.get("inputs") for sample in samples} != {inputs_mark(log.inputs)}:
         raise ValueError("its questions or index changed between attempts; start it afresh")
     return [(sample, _scores(sample)) for sample in samples]
 

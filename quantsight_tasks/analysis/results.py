@@ -106,7 +106,8 @@ def _row(sample: EvalSampleSummary, scores: dict[str, Score]) -> dict[str, Any]:
     return {
         "sample_id": str(sample.id),
         "epoch": sample.epoch,
-        **{name: asked[name] for name in ("question", "unit", "domain", "cluster", "log_floor")},
+        "question": sample.description,
+        **{name: asked[name] for name in ("unit", "domain", "cluster", "log_floor")},
         **{name: read.get(name) for name in ("truth", "lower", "upper", "searches", "iterations")},
         **{name: scores[name].as_float() for name in SCORERS},
         "tokens": sum(usage.total_tokens for usage in sample.model_usage.values()),

@@ -1,5 +1,7 @@
 """The `search_articles` tool. It holds the cutoff and the budget, whichever solver calls it."""
 
+from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -15,14 +17,21 @@ from quantsight_tasks.retrieval.search import Index
 MAX_RESULTS = 10
 
 CUTOFF_KEY = "cutoff"
-_ALLOWANCE_KEY = "searches_left"
-_REFUSAL_KEY = "search_refusal"
+
+
+@dataclass
+class _Allowance:
+    searches: int
+    refusal: str
+
+
+# Each sample runs in its own context. In the sample's store, every change would be logged.
+_allowance: ContextVar[_Allowance | None] = ContextVar("search_allowance", default=None)
 
 
 def allow_searches(count: int, refusal: str = prompts.ANSWER_NOW) -> None:
     """Let the current sample search `count` more times, and answer further calls with `refusal`."""
-    store().set(_ALLOWANCE_KEY, count)
-    store().set(_REFUSAL_KEY, refusal)
+    _allowance.set(_Allowance(count, refusal))
 
 
 # Inspect would otherwise cut the middle out of results over 16 KiB.
@@ -63,8 +72,7 @@ def search_articles(index: str | Path, cutoff: str | date | None = None) -> Tool
 
 
 def _spend_one_search() -> None:
-    allowance = store().get(_ALLOWANCE_KEY)
-    if allowance == 0:
-        raise ToolError(store().get(_REFUSAL_KEY, prompts.ANSWER_NOW))
-    if allowance is not None:
-        store().set(_ALLOWANCE_KEY, allowance - 1)
+    if allowance := _allowance.get():
+        if not allowance.searches:
+            raise ToolError(allowance.refusal)
+        allowance.searches -= 1

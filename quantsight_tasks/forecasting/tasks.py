@@ -1,7 +1,7 @@
 """What the three tasks share: checked arguments, samples, set-up and scorers."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -135,16 +135,22 @@ def _read_cutoff(cutoff: object) -> date | None:
         raise UserError(f"cutoff is {cutoff!r}. Write it as in -T cutoff=20250831.") from None
 
 
+def inputs_mark(inputs: Mapping[str, str | None]) -> str:
+    """The hashes of the questions and the index as one word, since Inspect's time goes by keys."""
+    return "+".join(filter(None, (inputs["questions_hash"], inputs["index_hash"])))
+
+
 def _sample(question: Question, setting: Setting, inputs: dict[str, str | None]) -> Sample:
-    shown = {"question", "unit", "cutoff", "resolution_date", "domain", "cluster", "log_floor"}
+    shown = {"unit", "cutoff", "domain", "cluster", "log_floor"}
     return Sample(
         id=question.id,
         input=question_prompt(question, setting),
+        description=question.question,
         target=repr(question.answer).removesuffix(".0"),
         # A retry reuses finished samples, so each one records the inputs that it was run on.
         metadata=question.model_dump(mode="json", include=shown)
         | {"confidence": setting.confidence, "state_confidence": setting.state_confidence}
-        | inputs,
+        | {"inputs": inputs_mark(inputs)},
     )
 
 

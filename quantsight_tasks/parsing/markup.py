@@ -16,7 +16,7 @@ _REWRITES = [
         (r"\\(?:begin|end)\{\w{1,20}\*?\}", "\n"),
         (r"\\(?:text[a-z]{0,4}|math[a-z]{2,4}|boxed|left|right|displaystyle|!)", ""),
         (r"\\[()\[\]]|\\(?=[$%_])", ""),
-        (r"(?<=\d)\{([,.])\}", r"\1"),
+        (r"\{(?<=\d\{)([,.])\}", r"\1"),
         (r"\^\{([-+]?\d{1,4})\}", r"^\1"),
         (r'"lower(?:_?bound)?" ?:', "\nLOWER:"),
         (r'"upper(?:_?bound)?" ?:', "UPPER:"),
@@ -25,7 +25,7 @@ _REWRITES = [
         (r"10\*\*(?=-?\d)", "10^"),
         (r"(?<=\d) ?\* ?(?=10 ?\^)", "×"),
         (r"</?(?:b|i|em|strong|code)>|[*`{}\"“”]|&(?= ?[=:\d])", ""),
-        (r"(?<![a-z\d])_++|_++(?![a-z\d])", ""),
+        (r"_(?:(?<![a-z\d]_)_*+|_*+(?![a-z\d]))", ""),
         # Dollar signs that close or open a formula, as opposed to those that price a number.
         (r"\$\$++|\$(?! ?[-.\d$])|\$(?=[^$\n]{1,60}\$(?! ?[-.\d]))", ""),
     )

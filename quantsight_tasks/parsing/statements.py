@@ -38,18 +38,21 @@ _ASIDE = r"(?: ?\((?P<aside>[^()\n]{1,60})\))?"
 _INTERVAL = r"(?:(?:central|predictive|prediction|confidence|credible|forecast)[ _]){0,2}interval"
 _RANK = r"\d\d?(?:\.\d)?"
 
+# The three patterns that scan a whole reply open with a quick look ahead, for speed.
 _BOUND = re.compile(
-    r"<(?P<tag>lower|upper)(?:[ _-]?bound)?>"
+    r"(?=[<'lu])(?:<(?P<tag>lower|upper)(?:[ _-]?bound)?>"
     r"|(?<![a-z/])'?(?P<label>lower|upper)(?:[ _-]?(?:bound|limit|end|estimate))?'?"
-    rf"{_ASIDE} ?(?:[:=|]|(?<=bound )is\b|(?=[~≈]))",
+    rf"{_ASIDE} ?(?:[:=|]|(?<=bound )is\b|(?=[~≈])))",
     re.IGNORECASE,
 )
 _LABEL = re.compile(
+    r"(?=\d|in|an|ce|co|cr|fo|pr)"
     rf"(?:{_LEVEL}[ -]?(?:{_INTERVAL}|[CP]I|range)|(?<![a-z])(?:{_INTERVAL}|answer))\b{_ASIDE}"
     r"(?: for [^:\n]{1,80}?)? ?(?:[:=|>]|is\b:?|would be\b|of\b|(?=[\[(\n]))",
     re.IGNORECASE,
 )
 _PERCENTILE = re.compile(
+    r"(?=[\dpq])"
     rf"(?<![\w.])(?:(?:percentile|p|q)[ _]?({_RANK})|({_RANK})(?:st|nd|rd|th)?[ _]percentile"
     rf"|({_RANK})(?:%|th))(?: ?\([^()\n]{{1,30}}\))? ?[:=|]",
     re.IGNORECASE,

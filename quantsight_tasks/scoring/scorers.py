@@ -1,8 +1,7 @@
 """The Inspect scorers. All that they need is in the sample, so an old log can be scored again."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer
 from inspect_ai.solver import TaskState
@@ -15,30 +14,6 @@ from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, log_interval_sc
 from quantsight_tasks.scoring.uncertainty import clustered_mean
 
 SEARCH_TOOL = "search_articles"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    interval: Interval | None
-    truth: float
-    confidence: float
-    log_floor: float
-
-    @property
-    def covered(self) -> bool:
-        return bool(self.interval and self.interval.lower <= self.truth <= self.interval.upper)
-
-    @property
-    def log_score(self) -> float:
-        if not self.interval:
-            return NO_ANSWER_PENALTY
-        return log_interval_score(
-            self.interval.lower,
-            self.interval.upper,
-            self.truth,
-            confidence=self.confidence,
-            log_floor=self.log_floor,
-        )
 
 
 @metric
@@ -61,43 +36,20 @@ def clustered_stderr() -> Metric:
 @scorer(metrics=[mean(), clustered_stderr()])
 def mlis() -> Scorer:
     """The log interval score. Lower is better; no readable answer scores ln 10¹²."""
-    return _score_with(lambda outcome: outcome.log_score, _explain_log_score)
 
-
-@scorer(metrics=[mean(), clustered_stderr()])
-def coverage() -> Scorer:
-    """1 where the interval holds the truth, bounds included. No readable answer is a miss."""
-    return _score_with(lambda outcome: outcome.covered)
-
-
-@scorer(metrics=[mean(), clustered_stderr()])
-def answered() -> Scorer:
-    """1 where the final reply holds a readable interval."""
-    return _score_with(lambda outcome: outcome.interval is not None)
-
-
-def _score_with(
-    value: Callable[[Outcome], float], detail: Callable[[Outcome], str] = lambda _: ""
-) -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
-        truth = parse_number(target.text, state.metadata.get("unit") or "")
-        try:
-            interval = final_interval(state)
-            summary = _explain_position(interval, truth)
-        except ValueError as reason:
-            interval = None
-            summary = f"No readable answer: {reason}. The truth is {format_number(truth)}."
-        floor = float(state.metadata.get("log_floor", DEFAULT_LOG_FLOOR))
-        outcome = Outcome(interval, truth, confidence_of(state), floor)
+        outcome = _outcome(state, target)
+        interval = outcome.interval
+        value, working = _log_score(outcome, state)
         return Score(
-            value=float(value(outcome)),
-            answer=str(interval or "no answer"),
-            explanation=f"{summary} {detail(outcome)}".strip(),
+            value=value,
+            answer=outcome.answer,
+            explanation=f"{outcome.summary} {working}",
             # Flat and small, so that it survives in the log's sample summaries.
             metadata={
                 "lower": interval.lower if interval else None,
                 "upper": interval.upper if interval else None,
-                "truth": truth,
+                "truth": outcome.truth,
                 **_search_counts(state),
             },
         )
@@ -105,22 +57,63 @@ def _score_with(
     return score
 
 
-def _explain_position(interval: Interval, truth: float) -> str:
+@scorer(metrics=[mean(), clustered_stderr()])
+def coverage() -> Scorer:
+    """1 where the interval holds the truth, bounds included. No readable answer is a miss."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        interval, truth, answer, summary = _outcome(state, target)
+        covered = interval is not None and interval.lower <= truth <= interval.upper
+        return Score(value=float(covered), answer=answer, explanation=summary)
+
+    return score
+
+
+@scorer(metrics=[mean(), clustered_stderr()])
+def answered() -> Scorer:
+    """1 where the final reply holds a readable interval."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        interval, _, answer, summary = _outcome(state, target)
+        reason = None if interval else summary
+        return Score(value=float(interval is not None), answer=answer, explanation=reason)
+
+    return score
+
+
+class _Outcome(NamedTuple):
+    interval: Interval | None
+    truth: float
+    answer: str
+    summary: str
+
+
+def _outcome(state: TaskState, target: Target) -> _Outcome:
+    truth = parse_number(target.text, state.metadata.get("unit") or "")
+    try:
+        interval = final_interval(state)
+    except ValueError as reason:
+        summary = f"No readable answer: {reason}. The truth is {format_number(truth)}."
+        return _Outcome(None, truth, "no answer", summary)
     where = "below" if truth < interval.lower else "above" if truth > interval.upper else "inside"
-    return f"The truth, {format_number(truth)}, is {where} {interval}."
+    summary = f"The truth, {format_number(truth)}, is {where} {interval}."
+    return _Outcome(interval, truth, str(interval), summary)
 
 
-def _explain_log_score(outcome: Outcome) -> str:
+def _log_score(outcome: _Outcome, state: TaskState) -> tuple[float, str]:
+    """The score, and how it came about."""
     if not (interval := outcome.interval):
-        return f"The fixed penalty is {NO_ANSWER_PENALTY:.2f}."
-    width = Outcome(interval, interval.lower, outcome.confidence, outcome.log_floor).log_score
-    text = (
-        f"Log width {width:.3f} + penalty {outcome.log_score - width:.3f} "
-        f"at the {outcome.confidence * 100:g}% level."
+        return NO_ANSWER_PENALTY, f"The fixed penalty is {NO_ANSWER_PENALTY:.2f}."
+    level, floor = confidence_of(state), float(state.metadata.get("log_floor", DEFAULT_LOG_FLOOR))
+    # A truth on a bound costs the width alone.
+    truths = [outcome.truth, interval.lower]
+    value, width = log_interval_score(
+        interval.lower, interval.upper, truths, confidence=level, log_floor=floor
     )
-    if min(interval.lower, outcome.truth) < outcome.log_floor:
-        text += f" The logarithm is continued below the floor, {format_number(outcome.log_floor)}."
-    return text
+    working = f"Log width {width:.3f} + penalty {value - width:.3f} at the {level * 100:g}% level."
+    if min(truths) < floor:
+        working += f" The logarithm is continued below the floor, {format_number(floor)}."
+    return float(value), working
 
 
 def _search_counts(state: TaskState) -> dict[str, int]:
