@@ -27,6 +27,7 @@ def test_a_sound_set_has_no_findings_and_shows_its_make_up(small_set, small_inde
             {"answer": 3760, "unit": "million USD", "background": "It made $3.76 billion."},
             [("error", "answer in the background")],
         ),
+        ({"answer": 1500, "background": "It is 1,500."}, [("error", "answer in the background")]),
         ({"answer": 90}, [("suspicion", "answer in the background")]),
         ({"background": "It had 1,137 ships, or 137.5 a week."}, []),
         ({"answer": 19, "background": "COVID-19 closed it on 19 March 2020."}, []),

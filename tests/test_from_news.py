@@ -90,7 +90,7 @@ def test_the_file_is_ready_for_the_tasks_and_says_who_labelled_it(small_index):
         ({"sentence": "Aldport had 4,217 ships."}, "not in the article"),
         ({"answer": "4,218"}, "not in the sentence"),
         ({"answer": "4,000-4,217"}, "not one plain number"),
-        ({"answer": "31"}, "part of a date"),
+        ({"answer": "31"}, "only in a date"),
         ({"answer": 2024}, "a year or a date"),
         ({"resolution_date": "2025-08-31"}, "outside the window"),
         ({"resolution_date": "2025-12-31"}, "after the article"),
@@ -148,6 +148,57 @@ def test_only_articles_first_published_after_the_cutoff_are_used():
     ]
     assert from_news(toy(draft_about_pier), articles=articles).json["articles_sent"] == 1
     assert [question.answer for question in load_questions("q.jsonl")] == [5003]
+
+
+@pytest.mark.parametrize(
+    ("text", "quote", "unit", "wrong", "right"),
+    [
+        ("Then 4,217 ships docked.", None, "thousand ships", 4217, 4.217),
+        ("Trade hit $1.2T in all.", None, "billion US dollars", 1.2, 1200),
+        ("It was a $4.2-billion deal.", None, "US dollars", 4.2, 4.2e9),
+        ("It raised ₹1.96 lakh crore.", None, "lakh crore rupees", 1.96e-7, 1.96),
+        ("Some 3-4 million came, 77 by sea.", None, "people", 3, 77),
+        ("Between 40 and 50 came, 77 left.", None, "people", 50, 77),
+        ("More than 500 came, as sales rose from 60 to 77.", None, "people", 500, 77),
+        ("Then 14,217 ships and 77 boats docked.", "4,217 ships and 77", "ships", 4217, 77),
+        ("Of 77 ports, it said 4.2 million.", "Of 77 ports, it said 4.2", "ships", 4.2, 77),
+    ],
+)
+def test_the_answer_must_be_the_articles_whole_number(text, quote, unit, wrong, right):
+    draft = DRAFT | {"sentence": quote or text, "unit": unit, "step": 1e-9}
+    model = drafting(draft | {"answer": wrong}, draft | {"answer": right})
+    assert from_news(model, articles=[ARTICLE | {"text": text}]).json["failed_checks"] == 1
+    assert [question.answer for question in load_questions("q.jsonl")] == [right]
+
+
+def test_the_last_json_object_outside_the_reasoning_is_the_reply():
+    reply = '<thinking>{"a": 1}</thinking>Not {"questions": []}, but ' + json.dumps(
+        {"questions": [DRAFT]}
+    )
+    assert from_news(saying(reply)).json["written"] == 1
+
+
+def test_drafts_are_duplicates_by_their_outcome_not_by_their_words():
+    text = "Inflation was 2.7%, and core inflation 2.6%."
+    drafts = [
+        DRAFT | {"question": question, "answer": answer, "sentence": text, "unit": "%", "step": 0.1}
+        for question, answer in [
+            ("What will the US annual inflation rate be in October 2025?", 2.7),
+            ("What will the US annual core inflation rate be in October 2025?", 2.6),
+            ("What will inflation in the United States be in October 2025, says the BLS?", 2.7),
+        ]
+    ]
+    from_news(drafting(*drafts), articles=[ARTICLE | {"text": text}])
+    assert sorted(question.answer for question in load_questions("q.jsonl")) == [2.6, 2.7]
+
+
+def test_an_outage_stops_the_spending():
+    reviews, drafts = iter([json.dumps(APPROVAL)] * 3), []
+    model = toy(lambda messages: drafts.append(messages) or draft_about_pier(messages))
+    reviewer = toy(lambda _: next(reviews, None) or 1 / 0)
+    done = from_news(model, "--count", 10, reviewer=reviewer, articles=port_articles(80))
+    assert done.status == 1 and "3 questions written" in done.err
+    assert len(drafts) == 10
 
 
 def test_one_question_from_two_articles_is_kept_once():

@@ -83,6 +83,10 @@ def test_every_format_gives_the_same_index():
     ("dates", "options", "expected"),
     [
         ({"date": "2025-08-31T22:00:00-04:00"}, [], "2025-09-01"),
+        ({"date": "Sun Aug 31 2025 22:00:00 GMT-0400 (Eastern Daylight Time)"}, [], "2025-09-01"),
+        ({"date": "2025-08-31 22:00 UTC-04:00", "published": True}, [], "2025-09-01"),
+        ({"date": "2025-08-01", "dateModified": "2025-11-05"}, [], "2025-11-05"),
+        ({"pubDate": "2025-08-01", "crawled_at": "2025-11-05"}, [], "2025-11-05"),
         ({"date": "2025-04-22", "last_modified_at": "2025-10-02"}, [], "2025-10-02"),
         (
             {

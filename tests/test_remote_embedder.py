@@ -39,6 +39,13 @@ def test_a_dry_run_counts_tokens_and_needs_no_key():
     assert done.status == 1 and "OPENAI_API_KEY" in done.err
 
 
+def test_an_embedder_that_fails_at_once_leaves_the_index_as_it_was():
+    with serving(lambda request: Response({}, 404)) as url:
+        options = ("--embedder", "openai/mistyped", "--base-url", url)
+        assert quantsight("index", "build", reports(3), "--out", "index", *options).status == 1
+    assert build("reports.jsonl")["indexed"] == 3
+
+
 def test_rate_limits_are_retried_and_queries_use_the_recorded_embedder():
     requests = []
 
@@ -80,7 +87,7 @@ def test_a_stopped_build_resumes_without_paying_twice(stop):
     turns = count()
 
     def respond(request):
-        if next(turns) >= 2 and not release.is_set():
+        if next(turns) >= 3 and not release.is_set():
             stuck.set()
             if stop == "kill":
                 release.wait(120)
@@ -95,14 +102,14 @@ def test_a_stopped_build_resumes_without_paying_twice(stop):
         ) as builder:
             assert stuck.wait(120)
             if stop == "kill":
-                # Two more requests go out only once the first two are stored.
-                while next(copy(turns)) < 10:
+                # Two more requests go out only once the two that were answered are stored.
+                while next(copy(turns)) < 11:
                     time.sleep(0.1)
                 builder.kill()
         release.set()
         refused = quantsight("index", "search", "index", "x", "--cutoff", "2025-01-01")
         assert "unfinished" in refused.err and "quantsight index build reports.jsonl" in refused.err
-        assert build(*arguments)["new_chunks"] == 1500 - 256
+        assert build(*arguments)["new_chunks"] == 1500 - 257
         assert len(paid) == 1500 and set(paid.values()) == {1}
         build(*arguments, out="at-once")
     resumed, at_once = (quantsight("index", "info", n, "--json").json for n in ("index", "at-once"))

@@ -66,6 +66,17 @@ def test_each_kind_of_reply(case):
         ANSWER + "\nThe CDC's 90% interval: 100 to 200.",
         ANSWER + "\nLast year's count was lower: 3 cases.",
         ANSWER + "\nLower bound: reflects a mild season.",
+        ANSWER + "\n\nFor context, the target range is:\n- Lower limit: 4\n- Upper limit: 6",
+        ANSWER + "\n\nRationale:\n- Lower bound: 2 fewer\n- Upper bound: 3 waves",
+        ANSWER + "\nI note the CDC 90% interval: 140 to 160",
+        ANSWER + "\nQ1: 120, Q2: 130",
+        ANSWER + "\nFor comparison, the consensus forecast interval is 140 to 160.",
+        ANSWER + "\nThe lower bound is 5% under the trend.",
+        "LOWER: 1\nUPPER: 2\nActually, wider:\nLower: 5\nUpper: 40",
+        "LOWER: 1\nUPPER: 2\n\n90% interval: 5 to 40",
+        "**Final answer (5% probability in each tail):**\n" + ANSWER,
+        "Rate near the 4.3% level, so:\n" + ANSWER,
+        "Given last year's season, the bounds are:\n- Lower: 5\n- Upper: 40",
         ANSWER + "\nHistorical percentiles:\nP5: 1\nP95: 9",
     ],
 )
@@ -94,6 +105,8 @@ def test_forms_of_one_answer(reply):
         ("280 K", "300 K", "kelvin", [280, 300]),
         ("5 t", "9 t", "tonnes", [5, 9]),
         ("$3.10 per MMBtu", "$4/MMBtu", "US dollars per million Btu", [3.1, 4]),
+        ("1.2 (USD billions)", "1.5 ($ billion)", "million USD", [1200, 1500]),
+        ("4.2 million km²", "5", "million square kilometres", [4.2, 5]),
         ("5 million", "6 million", "USD per million tokens", [5e6, 6e6]),
     ],
 )
@@ -121,6 +134,11 @@ def test_numbers_are_converted_into_the_unit(lower, upper, unit, expected):
         ("80% interval:\n" + ANSWER, "", "90%"),
         ('{"lower": 5, "upper": 40, "confidence": 0.8}', "", "90%"),
         ("Final answer: 5 to 40 (80% confidence)", "", "90%"),
+        ("The Fed's target range:\n- Lower bound: 4.25\n- Upper bound: 4.5", "", "no marked"),
+        (ANSWER + "\nLet me widen that to a 90% interval of 3 to 50.", "", "not marked"),
+        ("LOWER: 12 Mt\nUPPER: 13 Mt", "tonnes", "unit"),
+        ("LOWER: 13 mb/d\nUPPER: 14 mb/d", "thousand barrels per day", "unit"),
+        ("LOWER: 2*100\nUPPER: 3000", "", "one plain number"),
         ("90% interval: 15 ± 3", "", "two bounds"),
         ("According to the CDC, the 90% interval is 100 to 200.", "", "no marked"),
         ("The ensemble gives a 90% interval of 100 to 200.", "", "not marked"),
@@ -129,6 +147,20 @@ def test_numbers_are_converted_into_the_unit(lower, upper, unit, expected):
 def test_what_is_ambiguous_is_refused_with_the_reason(reply, unit, reason):
     with pytest.raises(ValueError, match=reason):
         bounds(reply, unit)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "LOWER (USD billions): 1.2\nUPPER (USD billions): 1.5",
+        "Final answer (in billions):\nLOWER: 1.2\nUPPER: 1.5",
+        '{"lower": 1.2, "upper": 1.5, "unit": "billion USD"}',
+        "Final answer (million USD):\nLOWER: 1200\nUPPER: 1500",
+        "Final answer (USD per thousand):\nLOWER: 1200\nUPPER: 1500",
+    ],
+)
+def test_a_scale_stated_beside_the_bounds_counts(reply):
+    assert bounds(reply, "million USD") == [1200, 1500]
 
 
 @given(st.lists(st.floats(-1e15, 1e15), min_size=2, max_size=2).map(sorted))

@@ -1,26 +1,22 @@
 """Finding what would make a question set's scores mislead."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from quantsight_tasks.authoring.evidence import is_distinctive, quotes_of_answer
+from quantsight_tasks.authoring.repeats import repeated_questions, resembles
 from quantsight_tasks.authoring.series.wording import REFERENCE_OPENING
 from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.record import MAGNITUDES, Question, magnitude
 from quantsight_tasks.retrieval.articles import Article
-from quantsight_tasks.retrieval.duplicates import numbers_signature, tokens
 from quantsight_tasks.retrieval.search import Index
 
 PASSAGES_READ = 10
 # A short number turns up by chance, so it counts only in the passages nearest to the question.
 PASSAGES_READ_FOR_SHORT_NUMBER = 2
-OVERLAP_WITH_SAME_ANSWER = 0.3
-OVERLAP_WITH_OTHER_ANSWER = 0.8
-MAX_COMPARISONS = 200
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,7 @@ def audit(questions: Sequence[Question], index: Index | None = None) -> list[Fin
     """Errors first. With an index, every question needs a cutoff."""
     findings = [
         Finding("suspicion", "near duplicate", copy.id, f"Like {first.id}: {first.question}")
-        for copy, first in repeated_questions(questions)
+        for copy, first in repeated_questions(questions, resembles)
     ]
     with progress("Checking questions", len(questions)) as advance:
         for question in questions:
@@ -85,53 +81,6 @@ def answer_reported(question: Question, passages: list[Article]) -> list[Finding
             evidence = f"{passage.date}, {passage.title or passage.source or passage.id}: {quote}"
             return [Finding("suspicion", "answer in the corpus", question.id, evidence)]
     return []
-
-
-def repeated_questions(questions: Sequence[Question]) -> list[tuple[Question, Question]]:
-    """Each question that asks again what an earlier one asks, with that earlier one."""
-    groupings: list[Callable[[Question], object]] = [
-        lambda question: question.answer,
-        lambda question: numbers_signature(question.question),
-    ]
-    seen: dict[object, list[_Wording]] = defaultdict(list)
-    repeats = []
-    for question in questions:
-        wording = _Wording.of(question)
-        groups = [seen[question.cutoff, grouping(question)] for grouping in groupings]
-        earlier = (other for group in groups for other in group[-MAX_COMPARISONS:])
-        if first := next((other for other in earlier if wording.repeats(other)), None):
-            repeats.append((question, first.question))
-        else:
-            for group in groups:
-                group.append(wording)
-    return repeats
-
-
-@dataclass(frozen=True)
-class _Wording:
-    question: Question
-    words: frozenset[str]
-    # Names and numbers, which tell apart the questions of one template.
-    specifics: frozenset[str]
-
-    @classmethod
-    def of(cls, question: Question) -> "_Wording":
-        specifics = re.findall(r"(?<=\W)[A-Z\d]\w*", question.question)
-        return cls(question, frozenset(tokens(question.question)), frozenset(specifics))
-
-    def repeats(self, other: "_Wording") -> bool:
-        if self.words == other.words:
-            return True
-        if self.question.answer == other.question.answer:
-            is_close, needed = _nested(self.specifics, other.specifics), OVERLAP_WITH_SAME_ANSWER
-        else:
-            is_close = self.specifics == other.specifics and _nested(self.words, other.words)
-            needed = OVERLAP_WITH_OTHER_ANSWER
-        return is_close and len(self.words & other.words) >= needed * len(self.words | other.words)
-
-
-def _nested(one: frozenset[str], other: frozenset[str]) -> bool:
-    return one <= other or other <= one
 
 
 def _gaps(question: Question) -> Iterator[Finding]:

@@ -60,6 +60,8 @@ def without_dates(text: str) -> str:
 
 
 def _parse_spelled(text: str, order: DateOrder | None) -> date:
+    # dateutil reads GMT-4 as POSIX does, with the sign reversed.
+    text = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)|\([A-Za-z ]+\)$", " ", text)
     day_first = False
     if numeric := _DAY_AND_MONTH_FIRST.search(text):
         first, second = int(numeric[1]), int(numeric[3])

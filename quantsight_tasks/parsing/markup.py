@@ -23,7 +23,7 @@ _REWRITES = [
         # JSON that keys its percentiles by a bare number.
         (r'"(\d\d?(?:\.\d)?)" ?:', r"p\1:"),
         (r"10\*\*(?=-?\d)", "10^"),
-        (r"(?<=\d) ?\* ?(?=10 ?\^)", "×"),
+        (r"(?<=\d) ?\* ?(?=\d)", "×"),
         (r"</?(?:b|i|em|strong|code)>|[*`{}\"“”]|&(?= ?[=:\d])", ""),
         (r"_(?:(?<![a-z\d]_)_*+|_*+(?![a-z\d]))", ""),
         # Dollar signs that close or open a formula, as opposed to those that price a number.

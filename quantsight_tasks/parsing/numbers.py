@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from quantsight_tasks.parsing.units import (
     CURRENCY_SIGNS,
@@ -33,7 +33,8 @@ _NUMBER = re.compile(
 _NUMBER_IN_PROSE = re.compile(
     r"(?<!\d)(?<!\d[.,])(?<![ (]\.)(?-i:(?<![A-Z]-))"
     r"(?P<sign>(?<![\w%])-)?(?P<digits>\d++(?:[.,]\d++)*+)"
-    rf"(?: ?(?P<scale>{'|'.join(SCALE_WORDS)}|(?<! )[kmb])\b)?(?P<percent> ?%)?",
+    rf"(?P<scale>(?:[ -]?(?:{'|'.join(SCALE_WORDS)})\b){{1,2}}|(?:[kmb]|(?-i:T))\b)?"
+    r"(?P<percent> ?%)?",
     re.IGNORECASE,
 )
 _APPROXIMATELY = re.compile(r"(?:~|≈|about|around|approx(?:imately|\.)?|roughly) ?", re.IGNORECASE)
@@ -63,6 +64,15 @@ class Amount:
 
     def scaled_like(self, other: "Amount") -> "Amount":
         return replace(self, factor=other.factor)
+
+
+class Reading(NamedTuple):
+    """A number in prose: its place, its value in a unit, and its digits if it has no scale."""
+
+    start: int
+    end: int
+    value: float
+    bare: float | None
 
 
 def plain_text(text: str) -> str:
@@ -100,7 +110,7 @@ def read_amount(text: str, unit: Unit, decimal_mark: DecimalMark = ".") -> Amoun
     if "-" in (number["sign"], number["late_sign"]):
         digits = -digits
     currency = number["currency"] or ""
-    suffix = text[number.end() :]
+    suffix = re.sub(r"(?<=m)\^?[23]\b", "", text[number.end() :])  # km²
     other_numbers = set(re.findall(r"\d+", suffix)) - set(re.findall(r"\d+", unit.text))
     qualifiers = [word for word in _QUALIFIER.findall(suffix) if word.lower() not in unit.text]
     if other_numbers or qualifiers or len(words(suffix)) > len(words(unit.text)) + 4:
@@ -123,21 +133,22 @@ def decimal_mark_shown(texts: Iterable[str]) -> set[DecimalMark]:
     return shown
 
 
-def readings_in_prose(text: str, unit: str = "") -> Iterator[tuple[tuple[int, int], set[float]]]:
-    """Where each number stands in `plain_text`, with the values that it could mean in `unit`."""
+def readings_in_prose(text: str, unit: str = "") -> Iterator[Reading]:
+    """Each number in text that has been through `plain_text`, converted into `unit`."""
     target = read_unit(unit)
     for match in _NUMBER_IN_PROSE.finditer(text):
         digits = _with_mark(match["digits"], ".") if len(match[0]) <= MAX_LENGTH else None
         if digits is None:
             continue
         digits *= -1 if match["sign"] else 1
-        scale = (SCALE_WORDS | SCALE_LETTERS).get((match["scale"] or "").lower(), 1)
-        values = {digits * scale / target.scale}
-        if not match["scale"] or target.names(match["scale"]):
-            values.add(digits)
-        if match["percent"] and target.is_share:
-            values = {digits / 100}
-        yield match.span(), {float(value) for value in values}
+        names = [
+            word.lower()
+            for word in words(match["scale"] or "")
+            if not target.names(word) or word.lower() in SCALE_WORDS
+        ]
+        scale = math.prod((SCALE_WORDS | SCALE_LETTERS)[name] for name in names)
+        value = digits * scale / (100 if match["percent"] and target.is_share else target.scale)
+        yield Reading(*match.span(), float(value), None if names else float(digits))
 
 
 def format_number(value: float) -> str:

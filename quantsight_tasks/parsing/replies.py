@@ -44,6 +44,8 @@ def read_interval(text: str, unit: str, confidence: float, any_level: bool) -> I
 def _final_statement(statements: list[Statement], confidence: float, any_level: bool) -> Statement:
     if not statements:
         raise ValueError("the reply has no marked final answer")
+    if any(one.is_marked and not one.problem for one in statements):
+        statements = [one for one in statements if not one.in_passing]
     last = statements[-1]
     if any_level:
         # The pairs of one percentile list share a position; only `confidence` can choose one.

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from quantsight_tasks.parsing.numbers import MAX_LENGTH, leading_number_end
-from quantsight_tasks.parsing.units import SCALE_WORDS
+from quantsight_tasks.parsing.speakers import heading_above, is_quoted, revises, speaker_at
+from quantsight_tasks.parsing.units import CURRENCY_SIGNS, SCALE_WORDS
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Statement:
     level: float | None = None
     is_range: bool = False
     problem: str | None = None
+    is_marked: bool = False
+    # It may be only a remark, so it can't replace a marked answer.
+    in_passing: bool = False
 
 
 class _Bound(NamedTuple):
@@ -30,9 +34,12 @@ class _Bound(NamedTuple):
     side: str
     value: str
     level: float | None
+    is_marked: bool
 
 
 _SCALE = "|".join(SCALE_WORDS)
+# Such as "in millions" or "USD billions", but not "per million".
+_SCALE_NOTE = rf"(?:in)? ?(?:(?!per)[a-z]{{2,3}} |[a-z]{{0,2}}[{CURRENCY_SIGNS}] ?)?"
 _LEVEL = r"(?<![\d.])(?P<level>\d\d?(?:\.\d\d?)?) ?%"
 _ASIDE = r"(?: ?\((?P<aside>[^()\n]{1,60})\))?"
 _INTERVAL = r"(?:(?:central|predictive|prediction|confidence|credible|forecast)[ _]){0,2}interval"
@@ -53,7 +60,8 @@ _LABEL = re.compile(
 )
 _PERCENTILE = re.compile(
     r"(?=[\dpq])"
-    rf"(?<![\w.])(?:(?:percentile|p|q)[ _]?({_RANK})|({_RANK})(?:st|nd|rd|th)?[ _]percentile"
+    rf"(?<![\w.])(?:(?:percentile|p|q(?![1-4]\b(?!\.)))[ _]?({_RANK})"
+    rf"|({_RANK})(?:st|nd|rd|th)?[ _]percentile"
     rf"|({_RANK})(?:%|th))(?: ?\([^()\n]{{1,30}}\))? ?[:=|]",
     re.IGNORECASE,
 )
@@ -64,23 +72,11 @@ _LEVEL_NEARBY = re.compile(
 )
 _END_OF_VALUE = re.compile(
     r"[\n;|#\]]|</|//|(?<!approx)(?<!rs)(?<!\.)\.(?: |$)|,(?= ?[a-z']|\s*$)| - (?=[a-z]{4})"
-    rf"| ?\((?!(?:in )?(?:{_SCALE})\b|[a-z%]{{1,4}}\)|or\b|[-+]?\d{{1,2}}\)$)"
+    rf"| ?\((?!{_SCALE_NOTE}(?:{_SCALE})\b|[a-z%]{{1,4}}\)|or\b|[-+]?\d{{1,2}}\)$)"
     r"| (?:because|since|based|given|assuming|with|which|reflecting|at|for|as)\b",
     re.IGNORECASE,
 )
 _SEPARATOR = re.compile(r"\b(?:to|and)\b|[,;]|\.{2,3}|--(?= )|-|~", re.IGNORECASE)
-_NOT_OWN = re.compile(
-    r"(?<!here)(?<!\bit)(?<!that)(?<!let)'s\b|\b(?:last|previous(?:ly)?|earlier|initial(?:ly)?"
-    r"|their|its|his|her|reported|published|gave|had|was|were|if|historical(?:ly)?|according"
-    r"|example|e\.g|not|naive)\b",
-    re.IGNORECASE,
-)
-_OWN = re.compile(r"\b(?:my|our|i|final|revised|updated)\b", re.IGNORECASE)
-_FILLER = re.compile(
-    r"\b(?:a|an|and|the|so|thus|hence|therefore|then|with|overall|answer|forecast|estimated?"
-    r"|json|reasonable|calibrated|best|new)\b|[\W\d_]",
-    re.IGNORECASE,
-)
 
 
 def find_statements(text: str) -> list[Statement]:
@@ -101,13 +97,29 @@ def _bound_pairs(text: str) -> Iterator[Statement]:
         waiting[bound.side] = bound
         if len(waiting) == 2:
             lower, upper = waiting["lower"], waiting["upper"]
-            start = min(lower.position, upper.position)
-            level = lower.level or _level_of_pair(text, start, bound.position)
-            yield Statement(bound.position, lower.value, upper.value, level)
+            yield from _pair(text, lower, upper)
             waiting.clear()
     for bound in waiting.values():
         missing = "upper" if bound.side == "lower" else "lower"
-        yield Statement(bound.position, problem=f"the last answer has no {missing} bound")
+        problem = f"the last answer has no {missing} bound"
+        is_meant = bound.is_marked or revises(heading_above(text, bound.position))
+        yield Statement(bound.position, problem=problem, in_passing=not is_meant)
+
+
+def _pair(text: str, lower: _Bound, upper: _Bound) -> Iterator[Statement]:
+    start, end = sorted((lower.position, upper.position))
+    heading = heading_above(text, start)
+    is_introduced = heading.endswith(":") or not any(map(str.isdigit, heading))
+    in_passing = not lower.is_marked and is_introduced and not revises(heading)
+    if in_passing and heading.endswith(":") and is_quoted(heading, len(heading) - 1):
+        return
+    note = re.search(r"\(([^()]*)\):?$|\b(in \w+):$", heading) or re.match(
+        r"[^\n,]*,\s*(?:confidence[^\n,]*,\s*)?units? ?: ?([^\n,]*)", text[end : end + 120]
+    )
+    scale = note and next(filter(None, note.groups()), None)
+    low, high = (_with_scale(bound.value, scale) for bound in (lower, upper))
+    level = lower.level or _level_of_pair(heading, text[end : end + 80])
+    yield Statement(end, low, high, level, is_marked=lower.is_marked, in_passing=in_passing)
 
 
 def _bounds(text: str) -> Iterator[_Bound]:
@@ -116,16 +128,22 @@ def _bounds(text: str) -> Iterator[_Bound]:
         same_line = match.start() - previous < 60 and "\n" not in text[previous : match.start()]
         if _is_bound(text, match, value, follows_bound=same_line):
             side, aside = (match["tag"] or match["label"]).lower(), match["aside"]
-            yield _Bound(match.start(), side, _with_scale(value, aside), _percentile_level(aside))
+            value, level = _with_scale(value, aside), _percentile_level(aside)
+            yield _Bound(match.start(), side, value, level, _is_marked(match))
             previous = match.start()
 
 
+def _is_marked(match: re.Match[str]) -> bool:
+    """In the asked-for capitals, in tags or in JSON, as opposed to prose."""
+    return bool(match["tag"] or match["label"].isupper())
+
+
 def _is_bound(text: str, match: re.Match[str], value: str, follows_bound: bool) -> bool:
-    if match["tag"] or match["label"].isupper():
+    if _is_marked(match):
         is_template = not value or re.fullmatch(r"[<\[][a-z _]+>?|\.\.\.?", value, re.IGNORECASE)
-        return not is_template and not _NOT_OWN.search(_lead_in(text, match.start())[1])
+        return not is_template and not is_quoted(text, match.start())
     is_value = leading_number_end(value) or re.match(r"-?(?:inf|nan\b|null|∞)", value.lower())
-    return bool(is_value) and (follows_bound or _speaker(text, match.start()) == "own")
+    return bool(is_value) and (follows_bound or speaker_at(text, match.start()) == "own")
 
 
 def _labelled_ranges(text: str) -> Iterator[Statement]:
@@ -133,13 +151,15 @@ def _labelled_ranges(text: str) -> Iterator[Statement]:
     for label in _LABEL.finditer(text):
         rest = text[label.end() : label.end() + MAX_LENGTH].lstrip()
         bounds = _split_range(rest)
-        speaker = _speaker(text, label.start())
+        speaker = speaker_at(text, label.start())
         if speaker == "other" or not (bounds or (label["level"] and leading_number_end(rest))):
             continue
         if not bounds:
             yield Statement(label.start(), problem="the last interval does not give two bounds")
         elif speaker == "unclear":
-            yield Statement(label.start(), problem="the last range is not marked as the answer")
+            problem = "the last range is not marked as the answer"
+            is_meant = revises(heading_above(text, label.start()))
+            yield Statement(label.start(), problem=problem, in_passing=not is_meant)
         else:
             percent = label["level"] or next(iter(re.findall(_LEVEL, label["aside"] or "")), None)
             level = float(percent) / 100 if percent else _level_in(rest.partition("\n")[0])
@@ -168,7 +188,7 @@ def _percentile_pairs(text: str) -> Iterator[Statement]:
         values = {rank: value for rank, (_, value) in entries.items()}
         start = min(position for position, _ in entries.values())
         heading_end = len(text[max(0, start - 8) : start].rstrip(" \n-|")) + max(0, start - 8)
-        if len(values) < 2 or _speaker(text, heading_end, within_clause=True) == "other":
+        if len(values) < 2 or speaker_at(text, heading_end, within_clause=True) == "other":
             continue
         pairs = [rank for rank in values if rank < 50 and 100 - rank in values]
         for rank in pairs:
@@ -208,7 +228,7 @@ def _value(text: str) -> str:
 
 def _with_scale(value: str, aside: str | None) -> str:
     """Carry the scale of "LOWER (in millions): 3" over to the value."""
-    scale = re.match(rf"(?:in )?({_SCALE})\b", aside or "", re.IGNORECASE)
+    scale = re.match(rf"{_SCALE_NOTE}({_SCALE})\b", aside or "", re.IGNORECASE)
     has_own = re.search(rf"\b(?:{_SCALE})\b|\d ?[kmb]\b", value, re.IGNORECASE)
     return f"{value} {scale[1]}" if scale and not has_own else value
 
@@ -218,12 +238,11 @@ def _percentile_level(aside: str | None) -> float | None:
     return 1 - float(rank[1] or rank[2]) / 50 if rank else None
 
 
-def _level_of_pair(text: str, start: int, end: int) -> float | None:
+def _level_of_pair(heading: str, after: str) -> float | None:
     """The level in a short heading just above two bounds, or in a field beside them."""
-    heading = text[max(0, start - 80) : start].rstrip(" \n-").rpartition("\n")[2]
     is_heading = heading.endswith((":", ",")) or (len(heading) < 40 and not heading.endswith("."))
     has_own_range = re.search(r"(?:interval|[CP]I)\W{1,4}\d", heading)
-    field = re.match(r"[^\n,]*,\s*((?:confidence|level)[^\n,]*)", text[end : end + 80], re.I)
+    field = re.match(r"[^\n,]*,\s*((?:confidence|level)[^\n,]*)", after, re.I)
     return _level_in(heading if is_heading and not has_own_range else "") or _level_in(
         field[1] if field else ""
     )
@@ -231,26 +250,6 @@ def _level_of_pair(text: str, start: int, end: int) -> float | None:
 
 def _level_in(text: str) -> float | None:
     numbers = [float(level or value) for level, value in _LEVEL_NEARBY.findall(text)]
-    return None if not numbers else numbers[-1] / 100 if numbers[-1] > 1 else numbers[-1]
-
-
-def _lead_in(text: str, position: int) -> tuple[str, str]:
-    """The sentence, and the clause, up to a position."""
-    sentence = re.split(r"\n|[.!?] ", text[max(0, position - 160) : position])[-1]
-    return sentence, re.split(r"[,:;](?!\d)", sentence)[-1]
-
-
-def _speaker(
-    text: str, position: int, within_clause: bool = False
-) -> Literal["own", "other", "unclear"]:
-    """Whether the words before a range give it as the model's own answer."""
-    sentence, clause = _lead_in(text, position)
-    if within_clause:
-        clause = re.split(r",(?!\d)", sentence)[-1]
-    if _NOT_OWN.search(clause):
-        return "other"
-    if _OWN.search(clause):
-        return "own"
-    if _NOT_OWN.search(sentence):
-        return "other" if not within_clause and not _OWN.search(sentence) else "unclear"
-    return "unclear" if _FILLER.sub("", clause) else "own"
+    levels = [number / 100 if number > 1 else number for number in numbers]
+    # A small percentage is a tail's probability, or the quantity itself.
+    return next((level for level in reversed(levels) if level >= 0.5), None)

@@ -17,12 +17,26 @@ from quantsight_tasks.progress import say
 MAX_ARTICLE_CHARACTERS = 500_000
 MAX_LABEL_CHARACTERS = 2_000
 
+# A date that went unread could let in a text from after the cutoff, so the list is generous.
+_DONE = (
+    "published",
+    "modified",
+    "updated",
+    "edited",
+    "downloaded",
+    "crawled",
+    "scraped",
+    "fetched",
+)
+_DOING = ("publish", "publication", "pub", "modify", "update", "download", "crawl", "warc")
+_DATE_COLUMNS = (
+    *("date", "pubdate", "lastmod", "last_update"),
+    *(f"{last}{e}{at}" for e in _DONE for last in ("", "last_") for at in ("", "_at", "_on")),
+    *(form.format(e) for e in _DONE + _DOING for form in ("date_{}", "{}_date", "{}_time")),
+)
 COLUMNS = {
     "text": ("text", "maintext", "content", "body"),
-    "date": (
-        *("date", "date_publish", "date_modify", "date_download", "last_modified_at"),
-        *("published", "published_at", "publish_date", "modified", "updated", "updated_at"),
-    ),
+    "date": _DATE_COLUMNS,
     "id": ("id",),
     "title": ("title", "headline"),
     "url": ("url",),
@@ -102,6 +116,7 @@ class ArticleReader:
         if len(text) > MAX_ARTICLE_CHARACTERS:
             raise ValueError(f"its text is over the limit of {MAX_ARTICLE_CHARACTERS:,} characters")
         cells = [row.fields[name] for name in self._columns["date"] if name in row.fields]
+        cells = [cell for cell in cells if str(cell).lower() not in ("true", "false")]
         if not cells:
             return None
         labels = {

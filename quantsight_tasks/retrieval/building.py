@@ -102,16 +102,27 @@ def build_index(
                     finish_command=command
                     or f"quantsight index build {sources[0]} --out {location}",
                 )
-                store = store or Store.create(location, unfinished)
-                store.record(unfinished)
-                _embed_and_store(_batches(spool, plan.to_embed), embedder, store, chunks)
-                _replace_later_copies(spool, plan, store)
-                store.finish()
+                _write(spool, plan, embedder, location, unfinished, chunks)
     read, undated, unreadable = (reader.counts[name] for name in ("read", "undated", "unreadable"))
     indexed = len(given & plan.kept)
     duplicate = read - undated - unreadable - indexed
     new_articles = len(plan.to_embed) + len(plan.to_redate)
     return BuildCounts(read, undated, duplicate, unreadable, indexed, new_articles, chunks, tokens)
+
+
+def _write(
+    spool: Spool, plan: _Plan, embedder: Embedder, location: str, unfinished: Manifest, chunks: int
+) -> None:
+    # One article goes first, so that a wrong key or model leaves the index as it was.
+    trial = [(batch, embedder.embed(batch.texts)) for batch in _batches(spool, plan.to_embed[:1])]
+    store = Store.open(location) or Store.create(location, unfinished)
+    store.record(unfinished)
+    for batch, vectors in trial:
+        store.add(batch.ids, batch.passages, vectors)
+        chunks -= len(batch.ids)
+    _embed_and_store(_batches(spool, plan.to_embed[1:]), embedder, store, chunks)
+    _replace_later_copies(spool, plan, store)
+    store.finish()
 
 
 def _settle_embedder(store: Store | None, wanted: EmbedderSpec | None) -> EmbedderSpec:

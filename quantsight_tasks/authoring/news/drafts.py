@@ -3,14 +3,16 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from quantsight_tasks.authoring.audit import answer_given_away
-from quantsight_tasks.authoring.evidence import could_be_year, quotes_of_answer
+from quantsight_tasks.authoring.evidence import could_be_year, states_exactly
 from quantsight_tasks.parsing.dates import parse_date
+from quantsight_tasks.parsing.markup import without_reasoning
 from quantsight_tasks.parsing.numbers import parse_number, plain_text
 from quantsight_tasks.questions.record import DOMAINS, Question
 from quantsight_tasks.retrieval.articles import Article, valid_text
@@ -62,19 +64,22 @@ class Review(BaseModel):
 
 
 def read_reply(text: str, kind: type[Reply]) -> Reply:
-    """The JSON object in a reply, whatever prose or code fence surrounds it."""
-    answer = text.rpartition("</think>")[2]
-    try:
-        found, _ = json.JSONDecoder(strict=False).raw_decode(answer, answer.index("{"))
-    except (ValueError, RecursionError):
-        raise ValueError("the reply holds no JSON object") from None
+    """The last JSON object in a reply, whatever prose or code fence surrounds it."""
+    answer, found, end = without_reasoning(text), None, 0
+    for opening in re.finditer(r'\{\s*"', answer):
+        if opening.start() >= end:
+            with suppress(ValueError, RecursionError):
+                found, end = json.JSONDecoder(strict=False).raw_decode(answer, opening.start())
+    if found is None:
+        raise ValueError("the reply holds no JSON object")
     return _validated(json.loads(valid_text(json.dumps(found, ensure_ascii=False))), kind)
 
 
 def checked_question(fields: Any, article: Article, cutoff: date, until: date) -> Question:
     """The question that a draft makes. Raises a `ValueError` with the first check that it fails."""
     draft = _validated(fields, Draft)
-    if _comparable(draft.sentence) not in _comparable(f"{article.title} {article.text}"):
+    text = _comparable(f"{article.title}. {article.text}")
+    if not (quote := re.search(re.escape(_comparable(draft.sentence)), text, re.IGNORECASE)):
         raise ValueError("the sentence is not in the article")
     digest = hashlib.sha256(f"{article.key} {draft.question}".encode()).hexdigest()
     question = Question(
@@ -89,8 +94,8 @@ def checked_question(fields: Any, article: Article, cutoff: date, until: date) -
     )
     if _is_year_or_date(question, draft.sentence):
         raise ValueError("the answer is a year or a date")
-    if not quotes_of_answer(draft.sentence, question):
-        raise ValueError("the answer is not in the sentence, or only as part of a date")
+    if not states_exactly(text, *quote.span(), question):
+        raise ValueError("the answer is not in the sentence, or only in a date, a bound or a range")
     if not cutoff < resolves <= until:
         raise ValueError(f"it resolves on {resolves}, outside the window")
     if resolves > article.date + _TIME_ZONES:
@@ -112,7 +117,7 @@ def _validated(fields: Any, kind: type[Reply]) -> Reply:
 
 
 def _comparable(text: str) -> str:
-    return " ".join(plain_text(text).translate(_STRAIGHT_QUOTES).casefold().split())
+    return " ".join(plain_text(text).translate(_STRAIGHT_QUOTES).split())
 
 
 def _is_year_or_date(question: Question, sentence: str) -> bool:

@@ -11,9 +11,9 @@ from tempfile import TemporaryFile
 import inspect_ai
 from inspect_ai.log import read_eval_log_samples
 
-from quantsight_tasks.authoring.audit import repeated_questions
 from quantsight_tasks.authoring.lots import lot
 from quantsight_tasks.authoring.news.task import Plan, Rejection, Step, Verdicts, drafting_task
+from quantsight_tasks.authoring.repeats import asks_the_same, repeated_questions
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.models import load_model
 from quantsight_tasks.parsing.tables import write_json, write_json_lines
@@ -33,6 +33,8 @@ ARTICLES_BEFORE_GIVING_UP = 200
 class _Harvest:
     articles: int = 0
     provider_errors: int = 0
+    # The error of a batch that mostly failed. Going on would pay for drafts that come to nothing.
+    outage: str | None = None
     kept: list[Question] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
 
@@ -74,10 +76,15 @@ def write_questions(
     harvest.drop("sampling", [(question, "over --count") for question in harvest.kept[count:]])
     counts |= _step_counts(harvest)
     settings = asdict(plan) | {"labels": "model-labelled", "count": count, "seed": seed}
-    write_json(_manifest_file(out), settings | {"counts": counts})
     write_json_lines(rejected_file(out), (one.model_dump(mode="json") for one in harvest.rejected))
     if harvest.kept:
+        write_json(_manifest_file(out), settings | {"counts": counts})
         write_json_lines(out, (question.as_row() for question in harvest.kept))
+    if harvest.outage and len(harvest.kept) < count:
+        raise UserError(
+            f"A provider failed, with {len(harvest.kept):,} questions written: "
+            f"{harvest.outage[-300:]} Mend that and run this again; no reply is paid for twice."
+        )
     if harvest.provider_errors:
         say("Some articles met a provider error. Run this again to retry only those.")
     return counts
@@ -125,7 +132,8 @@ def _articles_in_window(
 def _next_batch(harvest: _Harvest, count: int, available: int) -> int:
     """About as many articles as the missing questions should take, at the yield so far."""
     missing = count - len(harvest.kept)
-    if missing <= 0 or (not harvest.kept and harvest.articles >= ARTICLES_BEFORE_GIVING_UP):
+    is_barren = not harvest.kept and harvest.articles >= ARTICLES_BEFORE_GIVING_UP
+    if missing <= 0 or is_barren or harvest.outage:
         return 0
     if harvest.kept:
         size = min(math.ceil(missing * harvest.articles / len(harvest.kept)), LARGEST_BATCH)
@@ -148,16 +156,14 @@ def _run_batch(
     samples = sorted(read_eval_log_samples(logs[0].location), key=lambda sample: str(sample.id))
     errors = [sample.error.message for sample in samples if sample.error]
     done = [sample.store_as(Verdicts) for sample in samples if not sample.error]
-    if errors and not harvest.kept and not any(verdicts.kept for verdicts in done):
-        raise UserError(
-            f"The model's provider failed: {errors[0][-300:]} Mend that, and run this again."
-        )
+    if len(errors) > len(done):
+        harvest.outage = errors[0]
     harvest.articles += len(articles)
     harvest.provider_errors += len(errors)
     for verdicts in done:
         harvest.kept += verdicts.kept
         harvest.rejected += verdicts.rejected
-    repeats = repeated_questions(harvest.kept)
+    repeats = repeated_questions(harvest.kept, asks_the_same)
     harvest.drop("duplicates", [(copy, f"it repeats: {first.question}") for copy, first in repeats])
 
 

@@ -23,7 +23,6 @@ from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
 
 MAX_ARTICLE_CHARACTERS = 20_000
-PASSAGES_FOR_REVIEW = 5
 # Inspect keeps every reply, so a run that is started again pays only for what is left.
 KEEP = CachePolicy(expiry=None)
 
@@ -125,7 +124,7 @@ async def _judge_draft(
             mode="json", include={"question", "unit", "background", "resolution_criteria", "answer"}
         ),
         "article": _shown(article),
-        "earlier_passages": [_shown(passage) for passage in passages[:PASSAGES_FOR_REVIEW]],
+        "earlier_passages": [_shown(passage) for passage in passages],
     }
     messages = _messages(prompts.REVIEW.format(cutoff=plan.cutoff), material)
     output = await get_model(role="reviewer").generate(messages, cache=KEEP)

@@ -1,0 +1,71 @@
+"""Questions that ask again what an earlier one asks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from quantsight_tasks.questions.record import Question
+from quantsight_tasks.retrieval.duplicates import numbers_signature, tokens
+
+OVERLAP_WITH_SAME_ANSWER = 0.3
+OVERLAP_WITH_OTHER_ANSWER = 0.8
+MAX_COMPARISONS = 200
+
+
+class Wording(NamedTuple):
+    question: Question
+    in_order: list[str]
+    words: set[str]
+    # Names and numbers, which tell apart the questions of one template.
+    specifics: set[str]
+
+
+def repeated_questions(
+    questions: Sequence[Question], is_repeat: Callable[[Wording, Wording], bool]
+) -> list[tuple[Question, Question]]:
+    """Each repeat with its original. A repeat shares its answer or the numbers in it."""
+    seen: dict[object, list[Wording]] = defaultdict(list)
+    repeats = []
+    for question in questions:
+        words = tokens(question.question)
+        specifics = set(re.findall(r"(?<=\W)[A-Z\d]\w*", question.question))
+        wording = Wording(question, words, set(words), specifics)
+        keys = (question.answer, numbers_signature(question.question))
+        groups = [seen[question.cutoff, key] for key in keys]
+        earlier = (other for group in groups for other in group[-MAX_COMPARISONS:])
+        if first := next((other for other in earlier if is_repeat(wording, other)), None):
+            repeats.append((question, first.question))
+        else:
+            for group in groups:
+                group.append(wording)
+    return repeats
+
+
+def resembles(one: Wording, other: Wording) -> bool:
+    """Worth a look in a set that may be made from templates."""
+    if one.in_order == other.in_order:
+        return True
+    if one.question.answer == other.question.answer:
+        return (
+            _nested(one.specifics, other.specifics)
+            and _overlap(one, other) >= OVERLAP_WITH_SAME_ANSWER
+        )
+    is_extension = one.specifics == other.specifics and _nested(one.words, other.words)
+    return is_extension and _overlap(one, other) >= OVERLAP_WITH_OTHER_ANSWER
+
+
+def asks_the_same(one: Wording, other: Wording) -> bool:
+    """Sure enough to drop a draft. Two articles word one outcome freely, but agree on its value."""
+    if one.question.answer != other.question.answer:
+        return one.in_order == other.in_order
+    same_day = one.question.resolution_date == other.question.resolution_date
+    return resembles(one, other) or (same_day and _overlap(one, other) >= OVERLAP_WITH_SAME_ANSWER)
+
+
+def _overlap(one: Wording, other: Wording) -> float:
+    return len(one.words & other.words) / len(one.words | other.words)
+
+
+def _nested(one: set[str], other: set[str]) -> bool:
+    return one <= other or other <= one
