@@ -27,7 +27,7 @@ $(BIN)/python:
 
 # uv installs the same packages as pip, several times faster.
 $(BIN)/uv: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	$(BIN)/python -m pip install --quiet "uv>=0.8"
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable .
