@@ -42,13 +42,14 @@ def skill(table: pd.DataFrame, board: Board) -> Chart:
 
 
 def coverage_against_mlis(table: pd.DataFrame, board: Board) -> Chart:
-    base = _base(table, ["name", "coverage", "mlis"]).encode(**_keyed(table, "name", "right"))
+    colour, shape = _key(table, "name", "right")
+    base = _base(table, ["name", "coverage", "mlis"]).encode(colour)
     x, y = _axis(alt.X, "mlis"), _axis(alt.Y, "coverage")
     bars = base.mark_rule(opacity=0.35)
     return alt.layer(
         bars.encode(x=_axis(alt.X, "mlis", "_low"), x2="mlis_high", y=y),
         bars.encode(x=x, y=_axis(alt.Y, "coverage", "_low"), y2="coverage_high"),
-        base.mark_point(filled=True, size=130, opacity=1).encode(x=x, y=y),
+        base.mark_point(filled=True, size=130, opacity=1).encode(x, y, shape),
         _rule(y=board.confidence),
     ).properties(width=WIDTH, height=340)
 
@@ -66,7 +67,7 @@ def score_parts(table: pd.DataFrame, board: Board) -> Chart:
     bars = bars.encode(
         x=alt.X("value:Q", title="MLIS"),
         y=_names(table),
-        color=_keyed(long, "part")["color"],
+        color=_key(long, "part")[0],
         order="order:Q",
         tooltip=[
             alt.Tooltip(c, title=t)
@@ -81,7 +82,7 @@ def score_parts(table: pd.DataFrame, board: Board) -> Chart:
 def width_and_error(table: pd.DataFrame, board: Board) -> Chart:
     scale = alt.Scale(type="symlog", constant=0.01)
     ticks = alt.Axis(
-        values=[0, *(10.0**power for power in range(-2, 13))], format="~g", labelOverlap=True
+        values=[0, *(10.0**power for power in range(-2, 13))], format=",~f", labelOverlap=True
     )
     x, y, y_low = (
         channel(f"{column}{end}:Q", title=HEADINGS[column], scale=scale, axis=ticks)
@@ -155,15 +156,16 @@ def _dots(
     """A row for each model, with a dot on its 95% interval."""
     base = _base(table, ["name", *filter(None, [varied]), "questions", column])
     base = base.encode(y=_names(table) if with_names else _names(table).axis(None))
-    step = alt.Step(ROW_HEIGHT)
+    step, shapes = alt.Step(ROW_HEIGHT), []
     if varied:
         offset = alt.YOffset(f"{varied}:N", sort=list(table[varied].unique()))
-        base, step = base.encode(yOffset=offset, **_keyed(table, varied)), alt.Step(13)
+        colour, *shapes = _key(table, varied)
+        base, step = base.encode(offset, colour), alt.Step(13)
     bars = base.mark_rule(color=COLOURS[0], strokeWidth=2)
     dots = base.mark_point(color=COLOURS[0], filled=True, size=90, opacity=1)
     return alt.layer(
         bars.encode(x=_axis(alt.X, column, "_low"), x2=f"{column}_high"),
-        dots.encode(x=_axis(alt.X, column)),
+        dots.encode(*shapes, x=_axis(alt.X, column)),
     ).properties(width=width, height=step)
 
 
@@ -190,16 +192,17 @@ def _names(table: pd.DataFrame) -> Any:
     return alt.Y("name:N", title=None, scale=alt.Scale(domain=list(table["name"].unique())))
 
 
-def _keyed(table: pd.DataFrame, column: str, legend: Any = "top") -> dict[str, Any]:
+def _key(table: pd.DataFrame, column: str, legend: Any = "top") -> list[Any]:
+    """A colour and a shape for each value. A shape on a line would draw a dot at its start."""
     values = list(table[column].unique())
-    return {
-        name: channel(
+    return [
+        channel(
             f"{column}:N",
             scale=alt.Scale(domain=values, range=list(islice(cycle(choices), len(values)))),
             legend=alt.Legend(title=None, orient=legend),
         )
-        for name, channel, choices in [("color", alt.Color, COLOURS), ("shape", alt.Shape, SHAPES)]
-    }
+        for channel, choices in [(alt.Color, COLOURS), (alt.Shape, SHAPES)]
+    ]
 
 
 def _rule(**position: float) -> Chart:

@@ -58,7 +58,10 @@ def cell(row: Mapping[str, Any], column: str, between: str = " ") -> str:
         return f"{row['best_rank']} to {row['worst_rank']}"
     text = _value(row[column], column)
     low, high = (_value(row.get(f"{column}_{end}"), column) for end in ("low", "high"))
-    return text if low == MISSING else f"{text}{between}({low} to {high})"
+    if low == MISSING:
+        return text
+    interval = f"at least {low}" if high == MISSING else f"{low.removesuffix('%')} to {high}"
+    return f"{text}{between}({interval})"
 
 
 def _value(value: object, column: str) -> str:

@@ -68,13 +68,13 @@ LEADERBOARD = Section(
         Figure(
             "coverage",
             charts.coverage_against_target,
-            "Figure 1 of the paper. The dashed line is the target. A bar wholly to its left means "
-            "overconfidence: the truth fell outside the intervals too often.",
+            "After the paper's Figure 1. The dashed line is the target. A bar wholly to its left "
+            "means overconfidence: the truth fell outside the intervals too often.",
         ),
         Figure(
             "coverage_against_mlis",
             charts.coverage_against_mlis,
-            "Figure 3 of the paper. The best place is on the dashed line and far to the left: "
+            "After the paper's Figure 3. The best place is on the dashed line and far to the left: "
             "calibrated and sharp.",
         ),
     ],
@@ -153,7 +153,7 @@ SECTIONS = [
             Figure(
                 "width_and_error",
                 charts.width_and_error,
-                "Figure 2 of the paper. A rising line means wider intervals where errors are "
+                "After the paper's Figure 2. A rising line means wider intervals where errors are "
                 "larger. Both axes divide by the truth, which alone gives some rise.",
             )
         ],
@@ -168,8 +168,8 @@ SECTIONS = [
             Figure(
                 "iterations",
                 charts.iterations,
-                "Figure 4 of the paper, over all models. A model chooses when to stop, so a trend "
-                "may show which questions were hard, not what searching does.",
+                "After the paper's Figure 4, over all models. A model chooses when to stop, so a "
+                "trend may show which questions were hard, not what searching does.",
             )
         ],
         _fill_with(""),
@@ -183,12 +183,12 @@ SECTIONS = [
             Figure(
                 "coverage_by_magnitude",
                 partial(charts.heat_map, column="coverage"),
-                "Figure 7 of the paper: coverage. Darker is lower.",
+                "After the paper's Figure 7: coverage. Darker is lower.",
             ),
             Figure(
                 "mlis_by_magnitude",
                 partial(charts.heat_map, column="mlis"),
-                "Figure 8 of the paper: MLIS. Darker is worse.",
+                "After the paper's Figure 8: MLIS. Darker is worse.",
             ),
         ],
     ),
@@ -197,29 +197,30 @@ SECTIONS = [
         "By domain",
         breakdowns.by_domain,
         ["domain", "questions", "share", "name", "coverage", "mlis"],
-        "Table 4 of the paper, with scores.",
+        "After the paper's Table 4, with scores.",
     ),
     _ablation(
         "settings",
         "The three settings",
         ablations.by_setting,
         "setting",
-        "Figure 6 of the paper. Each setting knows more than the one before, so MLIS should fall.",
+        "After the paper's Figure 6. Each setting knows more than the one before, so MLIS should "
+        "fall.",
     ),
     _ablation(
         "effort",
         "Reasoning effort",
         ablations.by_effort,
         "effort",
-        "Table 2 of the paper. If more reasoning helps, MLIS falls as the effort rises.",
+        "After the paper's Table 2. If more reasoning helps, MLIS falls as the effort rises.",
     ),
     _ablation(
         "confidence",
         "Confidence levels",
         ablations.by_level,
         "level",
-        "Figure 5 of the paper. Each coverage should sit on its own dashed line. A miss costs more "
-        "at a higher level, so compare MLIS only within a level.",
+        "After the paper's Figure 5. Each coverage should sit on its own dashed line. A miss costs "
+        "more at a higher level, so compare MLIS only within a level.",
     ),
     Section(
         "nesting",
@@ -236,8 +237,8 @@ SECTIONS = [
         "Stated against inherent confidence",
         ablations.by_prompt,
         "prompt",
-        "Table 3 of the paper. The inherent prompt names no level; both are scored at the dashed "
-        "line's.",
+        "After the paper's Table 3. The inherent prompt names no level; both are scored at the "
+        "dashed line's.",
     ),
     Section(
         "worst_misses",

@@ -1,0 +1,37 @@
+"""What users stored with an earlier release still opens."""
+
+import shutil
+
+import pytest
+from helpers import ROOT, build, quantsight, search, write_rows
+
+from quantsight_tasks import agentic, load_questions
+from quantsight_tasks.analysis import load_results
+
+
+@pytest.fixture(autouse=True)
+def stored(in_own_folder):
+    # Chroma writes to a folder even to read it.
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", ".", dirs_exist_ok=True)
+
+
+def test_questions_keep_their_hash():
+    assert [q.answer for q in load_questions("questions.jsonl")] == [137, 151, 163, 179, 431, 53]
+    logged = load_results(".").iloc[0]
+    inputs = agentic("questions.jsonl", index="index").metadata
+    assert inputs == logged[["questions_hash", "index_hash"]].to_dict()
+
+
+def test_the_log_is_read_and_reported():
+    results = load_results(".")
+    assert results["mlis"].mean() == pytest.approx(3.478370088921744)
+    assert results["question"].str.startswith("How many ships").all()
+    assert quantsight("report", ".", "--json").json["leaderboard"][0]["coverage"] == pytest.approx(
+        5 / 6
+    )
+
+
+def test_the_index_is_searched_and_added_to():
+    assert search("Corvale channel")[0]["text"].startswith("Corvale dredged")
+    build(write_rows("more.jsonl", [{"text": "A zeppelin landed.", "date": "2025-01-01"}]))
+    assert quantsight("index", "info", "index", "--json").json["articles"] == 19
