@@ -139,6 +139,12 @@ def test_a_long_article_is_split_at_sentence_ends_and_nothing_is_cut_off():
     assert all(p.endswith(".") and embedder.count_tokens(f"Port {p}") <= 254 for p in passages)
 
 
+def test_odd_characters_come_back_as_they_went_in():
+    row = {"text": "Málaga\x00 👩‍💻 'quay' $gt", "title": "\x1b[32mPort\x00", "date": "2025-01-01"}
+    build(write_rows("a.jsonl", [row]))
+    assert search("'; DROP TABLE \ud83d") == [row]
+
+
 def test_one_article_does_not_crowd_out_the_rest():
     long = {"id": "long", "text": prose(4, 150), "date": "2025-01-01"}
     build(write_rows("a.jsonl", [long, *ARTICLES]))

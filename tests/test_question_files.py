@@ -78,6 +78,11 @@ def test_every_bad_row_is_named_at_once():
         assert cause in line
 
 
+@pytest.mark.parametrize("cell", ["-1250", "−1250", "1250-", "(1250)", '"($1,250)"'])
+def test_negative_numbers_as_accounts_write_them(cell):
+    assert load(f"question,answer\nBalance?,{cell}\n")[0].answer == -1250
+
+
 def test_a_separator_that_could_go_either_way_is_refused():
     with pytest.raises(ValueError, match=r"line 2.*ambiguous"):
         load("question;answer\nHow many?;7,236\n")
@@ -116,6 +121,7 @@ def test_a_column_that_is_not_used_is_named(caplog):
         ("q.csv", b"question,answer\n", "holds no questions"),
         ("q.csv", b"question,answer\nCaf\xe9?,1\n", "not UTF-8"),
         ("q.xlsx", b"PK", "Save it as"),
+        ("q.jsonl", b'[\n{"question": "Q?", "answer": 1}\n]', "end in .json"),
         ("q.parquet", b"nonsense", "can't be read"),
         ("q.jsonl", b'{"question": "Q?", "answer": Infinity}', "answer"),
         ("q.csv", b"question,answer\n" + b"Q?,1\n" * 100_001, "limit of 100,000 questions"),

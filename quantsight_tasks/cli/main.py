@@ -1,5 +1,6 @@
 """The `quantsight` command. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import sys
 
 import typer
@@ -29,6 +30,8 @@ app.command()(report.report)
 def main() -> None:
     # Inspect reads its keys from the same file.
     load_dotenv(find_dotenv(usecwd=True))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UserError as error:

@@ -144,6 +144,8 @@ def _json_lines_rows(path: Path) -> Iterator[Row]:
     with _open_bytes(path) as file:
         for number, line in enumerate(file, 1):
             place = f"{path}, line {number}"
+            if number == 1 and line.strip() == b"[":
+                raise UserError(f"{path} holds one JSON list. Rename it to end in .json.")
             try:
                 if text := line.decode("utf-8-sig").strip():
                     yield _row(place, json.loads(text))

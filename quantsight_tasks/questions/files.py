@@ -114,6 +114,9 @@ def _read_fields(
 def _number(cell: object, unit: str, mark: DecimalMark) -> float:
     if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
         return float(Decimal(cell))
+    # Accounts write a negative number as (12) or 12-.
+    if negative := re.fullmatch(r"\((.+)\)|(.+?) ?[-−]", str(cell)):
+        return -abs(parse_number(negative[1] or negative[2], unit, mark))
     return parse_number(str(cell), unit, mark)
 
 
