@@ -37,6 +37,17 @@ def test_every_table_and_figure_is_written(report):
     assert all(ElementTree.parse(figure).getroot().tag.endswith("svg") for figure in figures)
 
 
+def test_axis_labels_are_plain_numbers_that_differ(report):
+    axes = [
+        (figure.name, [label.text for label in group if label.get("opacity") != "0"])
+        for figure in report.glob("*.svg")
+        for group in ElementTree.parse(figure).iterfind(".//*[@class='mark-text role-axis-label']")
+    ]
+    assert len(axes) > 12
+    for name, labels in axes:
+        assert len(set(labels)) == len(labels) and "e+" not in "".join(labels), (name, labels)
+
+
 def test_text_stays_text_in_a_spreadsheet(report):
     assert pd.read_csv(report / "domains.csv")["domain"][0] == f"'{HOSTILE}"
     assert pd.read_csv(report / "paired_differences.csv")["mlis_difference"].max() <= 0

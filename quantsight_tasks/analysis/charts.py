@@ -19,6 +19,8 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#3
 SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 WIDTH = 560
 ROW_HEIGHT = 26
+# Given no precision, Vega takes one from the tick step, and prints 0.1 as 0 or 10 as 1e+1.
+TICKS = ",.6~r"
 
 
 def styled(chart: Chart) -> dict[str, Any]:
@@ -82,7 +84,7 @@ def score_parts(table: pd.DataFrame, board: Board) -> Chart:
 def width_and_error(table: pd.DataFrame, board: Board) -> Chart:
     scale = alt.Scale(type="symlog", constant=0.01)
     ticks = alt.Axis(
-        values=[0, *(10.0**power for power in range(-2, 13))], format=",~f", labelOverlap=True
+        values=[0, *(10.0**power for power in range(-2, 13))], format=TICKS, labelOverlap=True
     )
     x, y, y_low = (
         channel(f"{column}{end}:Q", title=HEADINGS[column], scale=scale, axis=ticks)
@@ -183,7 +185,7 @@ def _base(table: pd.DataFrame, tooltip: Sequence[str]) -> Chart:
 
 
 def _axis(channel: Any, column: str, end: str = "") -> Any:
-    axis = alt.Axis(format="~%" if column in SHARES else "~g", tickCount=6)
+    axis = alt.Axis(format="~%" if column in SHARES else TICKS, tickCount=6)
     scale = alt.Scale(zero=False, nice=False, padding=14)
     return channel(f"{column}{end}:Q", title=HEADINGS[column], axis=axis, scale=scale)
 
