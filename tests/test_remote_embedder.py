@@ -3,7 +3,6 @@ import threading
 import time
 import zlib
 from collections import Counter
-from copy import copy
 from itertools import count
 
 import numpy as np
@@ -84,10 +83,11 @@ def test_requests_keep_within_the_providers_limits():
 @pytest.mark.parametrize("stop", ["kill", "provider error"])
 def test_a_stopped_build_resumes_without_paying_twice(stop):
     paid, stuck, release = Counter(), threading.Event(), threading.Event()
-    turns = count()
+    turns, held = count(), []
 
     def respond(request):
         if next(turns) >= 3 and not release.is_set():
+            held.append(request)
             stuck.set()
             if stop == "kill":
                 release.wait(120)
@@ -102,8 +102,8 @@ def test_a_stopped_build_resumes_without_paying_twice(stop):
         ) as builder:
             assert stuck.wait(120)
             if stop == "kill":
-                # Two more requests go out only once the two that were answered are stored.
-                while next(copy(turns)) < 11:
+                # Eight run at once, and a new one goes out only when an answered one is stored.
+                while len(held) < 8:
                     time.sleep(0.1)
                 builder.kill()
         release.set()

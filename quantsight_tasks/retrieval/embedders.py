@@ -128,7 +128,7 @@ class OpenAIEmbedder:
                 )
             except openai.OpenAIError as error:
                 raise UserError(
-                    f"The embedding service at {self._client.base_url} failed: {error} "
+                    f"The embedding service at {self._client.base_url} failed: {error}\n"
                     "Check its address and OPENAI_API_KEY, then run the command again."
                 ) from error
             vectors += [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
