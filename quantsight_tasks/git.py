@@ -1,36 +1,27 @@
-"""Reads files from a git repository as they stood at a commit or on a day."""
+"""Reads files from a git repository as they stood at a commit or on a day.
 
-import os
+Only git's plumbing commands are used to read, since a user's settings can't change their output.
+"""
+
 import re
-import subprocess
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from quantsight_tasks.errors import UserError
+from filelock import FileLock
+
 from quantsight_tasks.folders import cache_folder
+from quantsight_tasks.git_process import GitError, retried, run_git
 from quantsight_tasks.hashing import text_hash
 
-T = TypeVar("T")
-
 RETRY_WAITS = (1.0, 4.0)
-TIMEOUT_SECONDS = 1800
-
-# A download that stalls for a minute fails, and git never stops to ask for a password.
-_SETTINGS = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_HTTP_LOW_SPEED_LIMIT": "1000",
-    "GIT_HTTP_LOW_SPEED_TIME": "60",
-}
-
-
-class GitError(UserError):
-    """Reports that git could not fetch or read a repository."""
+# Outside `refs/heads`, so that no name of the upstream's can clash with it.
+_DEFAULT_BRANCH = "refs/upstream/default"
 
 
 class Commit(NamedTuple):
@@ -52,10 +43,9 @@ class Repository:
 
         Each has its UTC day, raised to its parent's where a wrong clock made it earlier.
         """
-        options = ("--first-parent", "--reverse", "--format=%H %ct", "--end-of-options")
         commits, latest = [], 0
-        for line in self._git("log", *options, revision, "--", *paths).decode().splitlines():
-            sha, seconds = line.split()
+        options = ("--first-parent", "--reverse", "--timestamp")
+        for seconds, sha in self._revisions(options, revision, paths):
             latest = max(latest, int(seconds))
             commits.append(Commit(sha, datetime.fromtimestamp(latest, UTC).date()))
         return commits
@@ -65,12 +55,11 @@ class Repository:
 
         To move a file is not to change it.
         """
-        options = ("-1", "--first-parent", "--format=%H %ct", "--name-status", "--full-diff", "-z")
-        log = self._git("log", *options, "-M100%", "--end-of-options", commit, "--", *paths)
-        if not log:
+        if not (last := self._revisions(("-1", "--first-parent", "--timestamp"), commit, paths)):
             return None
-        header, _, changes = log.decode(errors="replace").partition("\0")
-        sha, seconds = header.split()
+        [(seconds, sha)] = last
+        options = ("-r", "-z", "--name-status", "-M100%", "--diff-merges=first-parent")
+        changes = self._git("diff-tree", *options, "--no-commit-id", sha).decode(errors="replace")
         moves = {new: old for old, new in re.findall(r"R100\0([^\0]*)\0([^\0]*)", changes)}
         touched = set(paths).intersection(changes.split("\0"))
         if touched and touched <= moves.keys():
@@ -87,18 +76,17 @@ class Repository:
         """
         earlier = [commit for commit in self._ancestors(revision) if commit.day <= day]
         if paths:
-            options = ("--full-history", "--no-merges", "--end-of-options")
-            changes = set(self._git("rev-list", *options, revision, "--", *paths).decode().split())
+            options = ("--full-history", "--no-merges")
+            changes = {sha for (sha,) in self._revisions(options, revision, paths)}
             if change := next((c.sha for c in reversed(earlier) if c.sha in changes), None):
-                later = self._git("rev-list", "--ancestry-path", f"{change}..{revision}", "--")
-                holding = {change, *later.decode().split()}
+                later = self._revisions(("--ancestry-path",), f"{change}..{revision}")
+                holding = {change, *(sha for (sha,) in later)}
                 earlier = [commit for commit in earlier if commit.sha in holding]
         return earlier[-1] if earlier else None
 
     def list_files(self, commit: str, folder: str = ".") -> list[str]:
         """Return the paths of the files under `folder` at a commit."""
-        options = ("-r", "-z", "--name-only", "--full-tree", "--end-of-options")
-        return self._git("ls-tree", *options, commit, folder).decode().split("\0")[:-1]
+        return list(self._blobs(commit, folder))
 
     def read_files(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
         """Return the contents of files at a commit, by path."""
@@ -115,30 +103,51 @@ class Repository:
         """Get a lazy clone's files, each given as a commit and a path, in one request."""
         if not self.is_lazy or not files:
             return
-        wanted = self._git("rev-parse", *(f"{commit}:{path}" for commit, path in files)).split()
-        commits = {commit for commit, _ in files}
-        listed = self._git("rev-list", "--objects", "--no-walk", "--missing=print", *commits)
-        missing = {line[1:] for line in listed.splitlines() if line.startswith(b"?")}
-        if request := b"".join(blob + b"\n" for blob in missing.intersection(wanted)):
+        blobs = cache(self._blobs)
+        wanted = {blobs(commit)[path] for commit, path in files}
+        commits = "\n".join({commit for commit, _ in files})
+        listing = ("--objects", "--no-object-names", "--no-walk", "--missing=print")
+        listed = self._revisions(listing, commits)
+        missing = {name[1:] for (name,) in listed if name.startswith("?")}
+        if request := "".join(f"{blob}\n" for blob in missing & wanted).encode():
             # These are the options with which git itself fills a gap in such a clone.
             fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags")
             options = ("--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
-            _retried(lambda: self._git(*fetch, *options, stdin=request))
+            retried(lambda: self._git(*fetch, *options, stdin=request), RETRY_WAITS)
 
     def _ancestors(self, revision: str) -> list[Commit]:
         """Return the commits of every merged branch, oldest first, none dated before a parent."""
-        options = ("--topo-order", "--reverse", "--format=%H %ct %P", "--end-of-options")
+        options = ("--topo-order", "--reverse", "--timestamp", "--parents")
         times: dict[str, int] = {}
-        for line in self._git("log", *options, revision, "--").decode().splitlines():
-            sha, seconds, *parents = line.split()
+        for seconds, sha, *parents in self._revisions(options, revision):
             times[sha] = max([int(seconds), *(times.get(parent, 0) for parent in parents)])
         in_order = sorted(times, key=times.__getitem__)
         return [Commit(sha, datetime.fromtimestamp(times[sha], UTC).date()) for sha in in_order]
 
+    def _blobs(self, commit: str, folder: str = ".") -> dict[str, str]:
+        """Return the hash of each file under `folder` at a commit, by its path."""
+        options = ("-r", "-z", "--full-tree", "--end-of-options")
+        entries = self._git("ls-tree", *options, commit, folder).decode().split("\0")[:-1]
+        parts = (entry.partition("\t") for entry in entries)
+        return {path: about.split()[2] for about, _, path in parts}
+
+    def _revisions(
+        self, options: Sequence[str], revision: str, paths: Sequence[str] = ()
+    ) -> list[list[str]]:
+        """Return the words of each line that `rev-list` prints."""
+        if revision.startswith("-"):
+            raise GitError(f"{revision} is not a commit.")
+        # On standard input, since many paths pass Windows' limit on a command line.
+        wanted = "".join(f"{line}\n" for line in (revision, "--", *paths)).encode()
+        listed = self._git("rev-list", *options, "--stdin", stdin=wanted)
+        return [line.split() for line in listed.decode().splitlines()]
+
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         # Naming the directory stops git from settling on a repository further up.
         inner = self.path / ".git"
-        return _run(f"--git-dir={inner if inner.exists() else self.path}", *arguments, stdin=stdin)
+        return run_git(
+            f"--git-dir={inner if inner.exists() else self.path}", *arguments, stdin=stdin
+        )
 
 
 def open_repository(location: str | Path, *, lazy: bool = False) -> Repository:
@@ -159,45 +168,22 @@ def open_repository(location: str | Path, *, lazy: bool = False) -> Repository:
         return Repository(Path(url))
     name = re.sub(r"\W+", "-", url.rstrip("/").rpartition("/")[2])
     folder = cache_folder() / "git" / f"{name}-{text_hash(url, 12)}"
-    return _retried(lambda: _download(url, folder, lazy))
-
-
-def _retried(attempt: Callable[[], T]) -> T:
-    for wait in RETRY_WAITS:
-        try:
-            return attempt()
-        except GitError:
-            time.sleep(wait)
-    return attempt()
+    return retried(lambda: _download(url, folder, lazy), RETRY_WAITS)
 
 
 def _download(url: str, folder: Path, lazy: bool) -> Repository:
-    if folder.exists():
-        _run(f"--git-dir={folder}", "fetch", "--quiet", "origin", "+refs/heads/*:refs/heads/*")
-        return Repository(folder, lazy)
+    """Bring the cached copy up to the upstream's default branch, whatever that is called now."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        clone = Path(scratch) / "clone"
-        options = ["--filter=blob:none"] if lazy else []
-        _run("clone", "--quiet", "--bare", *options, "--", url, str(clone))
-        if not folder.exists():  # Another process may have finished first.
-            clone.rename(folder)
+    options = ("--quiet", "--no-tags", *(["--filter=blob:none"] if lazy else []))
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        if folder.exists():
+            inside = f"--git-dir={folder}"
+            run_git(inside, "config", "remote.origin.url", url)
+            run_git(inside, "fetch", *options, "origin", f"+HEAD:{_DEFAULT_BRANCH}")
+            run_git(inside, "symbolic-ref", "HEAD", _DEFAULT_BRANCH)
+        else:
+            with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+                clone = ("-c", "clone.defaultRemoteName=origin", "clone", "--bare")
+                run_git(*clone, "--single-branch", *options, "--", url, f"{scratch}/clone")
+                Path(scratch, "clone").rename(folder)
     return Repository(folder, lazy)
-
-
-def _run(*arguments: str, stdin: bytes = b"") -> bytes:
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            input=stdin,
-            capture_output=True,
-            env=_SETTINGS | dict(os.environ),
-            timeout=TIMEOUT_SECONDS,
-        )
-    except FileNotFoundError:
-        raise UserError("This needs git. Install it, and run this again.") from None
-    except subprocess.TimeoutExpired:
-        raise GitError(f"git did not finish in {TIMEOUT_SECONDS // 60} minutes.") from None
-    if done.returncode:
-        raise GitError(f"git failed: {' '.join(done.stderr.decode(errors='replace').split())}")
-    return done.stdout

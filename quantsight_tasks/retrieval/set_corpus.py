@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.folders import DATASETS, cache_folder, user_path
-from quantsight_tasks.git import GitError
+from quantsight_tasks.git_process import GitError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.sets import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, QuestionSet
 from quantsight_tasks.retrieval import wikipedia

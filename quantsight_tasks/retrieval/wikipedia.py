@@ -11,7 +11,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.folders import user_path
-from quantsight_tasks.git import GitError, Repository, open_repository
+from quantsight_tasks.git import Repository, open_repository
+from quantsight_tasks.git_process import GitError
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval.articles import Article
 

@@ -18,7 +18,7 @@ from quantsight_tasks.authoring.series.soundness import (
     other_unit,
     wrong_figure,
 )
-from quantsight_tasks.git import GitError
+from quantsight_tasks.git_process import GitError
 from quantsight_tasks.questions.record import Question
 
 CUT_CAUSE = "its file ends in this number with no line break, so it may have been cut short"
