@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 PACKAGE = Path(__file__).resolve().parent
 _INSTALLED = (PACKAGE / "datasets").is_dir()
@@ -15,6 +15,11 @@ DATASETS = (PACKAGE if _INSTALLED else PACKAGE.parent) / "datasets"
 def cache_folder() -> Path:
     """Return the folder for downloads: `QUANTSIGHT_CACHE`, or else the user's cache."""
     return Path(os.environ.get("QUANTSIGHT_CACHE") or user_cache_path("quantsight")).resolve()
+
+
+def data_folder() -> Path:
+    """Return the folder for what can't be downloaded again: `QUANTSIGHT_DATA`, or the user's."""
+    return Path(os.environ.get("QUANTSIGHT_DATA") or user_data_path("quantsight")).resolve()
 
 
 def index_folder() -> Path:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from threading import Lock
 from typing import TypeVar
 
-from quantsight_tasks.errors import UserError
+from quantsight_tasks.errors import UnreadableCopyError, UserError
 from quantsight_tasks.progress import say
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ _ADVICE = (
 )
 
 
-class GitError(UserError):
+class GitError(UnreadableCopyError):
     """Reports that git could not fetch or read a repository."""
 
 

@@ -40,6 +40,7 @@ def private_environment(tmp_path_factory):
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PWD", str(tmp_path))
+    monkeypatch.setenv("QUANTSIGHT_DATA", str(tmp_path / "user-data"))
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / ".inspect"))
 
 

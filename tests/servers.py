@@ -11,6 +11,7 @@ class Request(NamedTuple):
     method: str
     path: str
     body: Any
+    headers: Any
 
 
 class Response(NamedTuple):
@@ -26,7 +27,8 @@ def serving(respond):
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            reply = respond(Request(self.command, self.path, json.loads(body) if body else None))
+            body = json.loads(body) if body else None
+            reply = respond(Request(self.command, self.path, body, self.headers))
             content, status, headers = reply if isinstance(reply, Response) else Response(reply)
             content = content if isinstance(content, bytes) else json.dumps(content).encode()
             standard = {"Content-Type": "application/json", "Content-Length": len(content)}

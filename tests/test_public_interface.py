@@ -29,7 +29,7 @@ SIGNATURES = {
 COMMANDS = [
     *("questions check", "questions from-series", "questions from-news", "corpus fetch"),
     *("corpus extract", "index build", "index search", "index info", "sweep", "report"),
-    *("resolve", "recall", "score", "compare"),
+    *("resolve", "recall", "score", "compare", "sources check"),
 ]
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import pytest
 import time_machine
-from helpers import means, quantsight, read_rows, run, write_rows
+from helpers import SHARED, means, needs_shared, quantsight, read_rows, run, write_rows
 from series_helpers import WINDOW, built, declare, from_series, ships_csv
 
 from quantsight_tasks import agentic
@@ -182,3 +182,95 @@ def test_west_of_utc_an_open_set_asks_about_no_day_that_has_begun_there():
     assert {(str(q.cutoff), str(q.period_start)) for q in questions} == {
         ("2025-09-01", "2025-10-01")
     }
+
+
+def daily_csv(last, ports=("Aldport",)):
+    days = pd.date_range("2025-01-01", last)
+    rows = (f"{day:%F},{port},{500 + day.day_of_year % 17}\n" for day in days for port in ports)
+    return "date,port,value\n" + "".join(rows)
+
+
+def test_a_closed_set_runs_to_today_by_default():
+    declare(csv=ships_csv("2025-11-30"))
+    with time_machine.travel("2025-11-15T12:00:00+00:00"):
+        assert from_series("--cutoff", "2025-08-15").json["until"] == "2025-11-15"
+
+
+def test_due_within_asks_only_what_a_source_in_good_order_will_have_published():
+    declare('period = "day"', name="quick", lag_days=1, csv=daily_csv("2025-08-14"))
+    declare('period = "day"', name="slow", lag_days=12, csv=daily_csv("2025-08-03"))
+    declare('period = "day"', name="behind", lag_days=1, csv=daily_csv("2025-08-01"))
+    declare(name="monthly", lag_days=1, csv=ships_csv("2025-07-31"))
+    options = ("--open", "--cutoff", "2025-08-15", "--per-series", 99)
+    sources = ("quick", "slow", "behind", "monthly")
+    manifest = from_series(*options, "--due-within", 14, sources=sources).json
+    asked = {name: one["questions"] for name, one in manifest["sources"].items()}
+    assert asked == {"quick": 13, "slow": 2, "behind": 0, "monthly": 0}
+    assert [list(week.values()) for week in manifest["due_by_week"]] == [
+        [1, "2025-08-22", 6, 6, 1],
+        [2, "2025-08-29", 9, 15, 2],
+    ]
+    chosen = ("--catalogue=mine", "--source=monthly", "--until=2025-09-30", "--out=other")
+    printed = quantsight("questions", "from-series", *options, *chosen).out
+    assert "Questions due" in printed and "7 2025-10-03 2 2 1" in " ".join(printed.split())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--open"], "--due-within DAYS or --until"),
+        (["--cutoff", "2025-08-15", "--due-within", 14], "Add --open"),
+        (["--cutoff", "2999-01-01"], "is after today"),
+        ([*WINDOW, "--redistributable"], "does not say that its figures may be republished"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, message):
+    declare(csv=ships_csv())
+    assert message in " ".join(from_series(*options).err.split())
+
+
+def test_redistributable_builds_only_from_sources_that_say_so():
+    declare(csv=ships_csv(), source="redistributable = true")
+    declare(csv=ships_csv(), name="private")
+    Path("data").mkdir()
+    options = ("--catalogue", "mine", "--data-dir", "data", "--redistributable")
+    done = from_series(*WINDOW, *options, sources=())
+    assert list(done.json["sources"]) == ["harbours"]
+    assert done.json["sources"]["harbours"]["redistributable"]
+    assert "private" not in Path("set/corpus.jsonl").read_text()
+    assert "euro-rates" not in done.json["failed"]
+
+
+@pytest.mark.parametrize("every", [(), ("--every", "month")])
+def test_a_total_that_resets_is_asked_about_only_as_increments(every):
+    ends = pd.date_range("2023-01-31", "2026-03-31", freq="ME")
+    rows = (f"{end:%F},Aldport,{100 * end.month + end.month**2}\n" for end in ends)
+    csv = "date,port,value\n" + "".join(rows)
+    declare("resets_in_month = 1", csv=csv)
+    assert "running total" in " ".join(from_series(*WINDOW, *every).err.split())
+    declare('resets_in_month = 1\nchange = "difference"', csv=csv)
+    questions = built(*WINDOW, *every)
+    assert all(one.answer == 99 + 2 * one.resolution_date.month for one in questions)
+
+
+def test_a_figure_that_barely_moves_is_not_asked_about():
+    ends = pd.date_range("2023-01-31", "2026-03-31", freq="ME")
+    rows = (
+        f"{end:%F},{port},{400 + n // months}\n"
+        for n, end in enumerate(ends)
+        for port, months in [("Aldport", 1), ("Brimsea", 3)]
+    )
+    declare(csv="date,port,value\n" + "".join(rows))
+    assert {question.series for question in built(*WINDOW)} == {"harbours.ships-aldport"}
+
+
+@needs_shared
+def test_the_real_sources_ask_no_total_that_resets_and_show_no_partial_week():
+    names = ["england-attendance", "us-city-crime", "ai-arena-ratings", "sf-police-incidents"]
+    names += ["taiwan-military-activity"]
+    sources = [f"--source={name}" for name in names]
+    options = ("--cutoff", "2026-04-30", "--data-dir", SHARED / "series", *sources)
+    questions = built(*options, sources=())
+    assert {question.series.partition(".")[0] for question in questions} == set(names[3:])
+    assert not any("aircraft" in one.question and "ship" in one.background for one in questions)
+    assert all("22 March 2026" in q.background for q in questions if q.series.startswith("sf-"))

@@ -1,14 +1,22 @@
 """Defines `quantsight questions from-series`, which builds a set from data series."""
 
-from datetime import date
+from datetime import date, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from quantsight_tasks.cli.options import Json, Seed, Until, check_window, date_option
-from quantsight_tasks.cli.printing import print_facts, print_json, print_text
+from quantsight_tasks.cli.options import (
+    Catalogues,
+    DataDir,
+    Json,
+    Seed,
+    Sources,
+    check_window,
+    date_option,
+)
+from quantsight_tasks.cli.printing import print_facts, print_json, print_table, print_text
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.manifest import MAX_LAG_DAYS
@@ -31,11 +39,11 @@ def _table_option(metavar: str, help: str, *names: str, **options: Any) -> Any:
     return _option(metavar, help, *names, rich_help_panel="Your own table", **options)
 
 
-_FOLDER = {"exists": True, "file_okay": False}
-
-
 def from_series(
-    until: Until,
+    until: Annotated[
+        date | None,
+        date_option("The last day on which a period may end. Without --open, today by default."),
+    ] = None,
     cutoff: Annotated[
         date | None,
         date_option("The last day whose information may be used. With --open, today by default."),
@@ -44,15 +52,21 @@ def from_series(
     is_open: Annotated[
         bool, typer.Option("--open", help="Ask about coming periods, to be resolved later.")
     ] = False,
-    data_dir: Annotated[
-        Path | None, _option("DIR", "Read a folder for each source; download nothing.", **_FOLDER)
+    due_within: Annotated[
+        int | None,
+        _option(
+            "DAYS",
+            "With --open, ask only what should be published this soon.",
+            min=1,
+            max=MAX_LAG_DAYS,
+        ),
     ] = None,
-    catalogue: Annotated[
-        list[Path] | None, _option("DIR", "Add the sources declared here. Repeatable.", **_FOLDER)
-    ] = None,
-    source: Annotated[
-        list[str] | None, _option("NAME", "Use only this source. Repeatable.")
-    ] = None,
+    data_dir: DataDir = None,
+    catalogue: Catalogues = None,
+    source: Sources = None,
+    redistributable: Annotated[
+        bool, typer.Option("--redistributable", help="Use only figures that may be republished.")
+    ] = False,
     every: Annotated[
         Every | None, typer.Option(help="Add a cutoff every month from --cutoff to --until.")
     ] = None,
@@ -92,13 +106,13 @@ def from_series(
 ) -> None:
     """Write questions and their corpus from open data series, or from a table of your own.
 
-    Example: quantsight questions from-series --cutoff 2026-03-31 --until 2026-07-31 --out my-set
+    Example: quantsight questions from-series --cutoff 2026-10-31 --out my-set
     """
     from quantsight_tasks.authoring.series.builder import build_set
     from quantsight_tasks.authoring.series.origins import Origin
     from quantsight_tasks.authoring.series.table import Table
 
-    cutoff = _checked_cutoff(cutoff, until, is_open, every)
+    cutoff, until = _window(cutoff, until, is_open, due_within, every)
     needed = {
         "--date": date_column,
         "--value": value,
@@ -106,8 +120,12 @@ def from_series(
         "--unit": unit,
         "--lag-days": lag_days,
     }
-    _check_table_options(table, needed, by, bool(catalogue or source))
-    origin = Origin(catalogues=[path.resolve() for path in catalogue or []], only=source or [])
+    _check_table_options(table, needed, by, bool(catalogue or source or redistributable))
+    origin = Origin(
+        catalogues=[path.resolve() for path in catalogue or []],
+        only=source or [],
+        redistributable=redistributable,
+    )
     if table:
         columns = {"date_column": date_column, "value_column": value, "by": by or []}
         wording = {"subject": subject, "unit": unit, "lag_days": lag_days, "cutoff": cutoff}
@@ -129,6 +147,7 @@ def from_series(
         monthly=every is not None,
         exclude=exclude or [],
         per_series=per_series,
+        due_within=due_within,
     )
     if as_json:
         print_json(manifest)
@@ -136,13 +155,29 @@ def from_series(
     used = sum(one["questions"] > 0 for one in manifest["sources"].values())
     counts = {name: manifest[name] for name in ("questions", "bulletins")}
     print_facts(counts | {"sources": used, "failed": ", ".join(manifest["failed"]) or "none"})
+    if is_open:
+        print_table(
+            ["Week", "Ending", "Questions due", "In all", "Clusters in all"],
+            (week.values() for week in manifest["due_by_week"]),
+        )
     task = "quantsight_tasks/agentic --model quantsight/baseline"
     print_text(f"Run it with: inspect eval {task} -T questions={out}")
     if is_open:
         print_text(f"As outcomes arrive, score it with: quantsight resolve {out} --log-dir logs")
 
 
-def _checked_cutoff(cutoff: date | None, until: date, is_open: bool, every: Every | None) -> date:
+def _window(
+    cutoff: date | None,
+    until: date | None,
+    is_open: bool,
+    due_within: int | None,
+    every: Every | None,
+) -> tuple[date, date]:
+    """Return the cutoff and the last day on which a period may end, with their defaults."""
+    if due_within and not is_open:
+        raise UserError("--due-within is for questions about the future. Add --open.")
+    if is_open and not (until or due_within):
+        raise UserError("Say how far ahead to ask, with --due-within DAYS or --until DATE.")
     if not cutoff and not is_open:
         raise UserError("Give --cutoff DATE, or --open to ask about the periods after today.")
     if is_open and every:
@@ -150,10 +185,13 @@ def _checked_cutoff(cutoff: date | None, until: date, is_open: bool, every: Ever
     # A day has begun once it has here, or in UTC, by which a forecast is live.
     today = max(date.today(), utc_today())
     cutoff = cutoff or today
-    if is_open and cutoff > today:
-        raise UserError(f"--cutoff ({cutoff}) is after today. Leave it out, to ask as of today.")
+    if cutoff > today and (is_open or not until):
+        raise UserError(
+            f"--cutoff ({cutoff}) is after today. Leave it out, to ask as of today with --open."
+        )
+    until = until or (cutoff + timedelta(days=due_within) if due_within else today)
     check_window(cutoff, until, "--cutoff", "--until")
-    return cutoff
+    return cutoff, until
 
 
 def _check_table_options(
@@ -165,6 +203,7 @@ def _check_table_options(
     if table and names_sources:
         raise UserError(
             "A set from --table has no other source. Leave out --catalogue and --source."
+            " Only a declaration can say that figures are --redistributable."
         )
     if not table and (by or len(missing) < len(needed)):
         raise UserError(

@@ -16,6 +16,7 @@ from quantsight_tasks.cli import (
     report,
     resolve,
     score,
+    sources,
     sweep,
 )
 from quantsight_tasks.errors import UserError
@@ -31,6 +32,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 app.add_typer(questions.app, name="questions")
+app.add_typer(sources.app, name="sources")
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(index.app, name="index")
 app.command()(sweep.sweep)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -43,6 +44,27 @@ PriceOptions = Annotated[
     typer.Option(
         metavar="MODEL=IN,OUT", help="Dollars for a million input and output tokens. Repeatable."
     ),
+]
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        exists=True,
+        file_okay=False,
+        help="Read a folder for each source; download nothing.",
+    ),
+]
+Catalogues = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="DIR",
+        exists=True,
+        file_okay=False,
+        help="Add the sources declared here. Repeatable.",
+    ),
+]
+Sources = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Use only this source. Repeatable.")
 ]
 Fields = Annotated[
     list[str] | None,

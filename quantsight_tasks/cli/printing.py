@@ -36,7 +36,7 @@ def print_facts(facts: Mapping[str, object], as_json: bool = False) -> None:
         print_text(f"{name.replace('_', ' '):{width}}  {shown}")
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Print rows under their headers, folding long cells."""
     columns = (Column(Text(header), overflow="fold") for header in headers)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)

@@ -121,7 +121,10 @@ def _advice(knowledge: Knowledge, today: date) -> str:
     ]
     if clean:
         return f"For a clean score, use {' or '.join(clean)}."
+    future = "the future with `quantsight questions from-series --open --due-within 14`"
+    if knowledge.searches_web or knowledge.doubt or not knowledge.until or knowledge.until >= today:
+        return f"No bundled set is clean for it. Ask about {future}."
     return (
-        "No bundled set is clean for it. Ask about the future with "
-        "`quantsight questions from-series --open`."
+        "No bundled set is clean for it. Build one with `quantsight questions from-series "
+        f"--cutoff {knowledge.until} --out DIR`, or ask about {future}."
     )

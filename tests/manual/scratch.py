@@ -75,7 +75,7 @@ def write_script(path, text):
     path.chmod(0o755)
 
 
-def environment(home, mirrors, openai_url, hub_url):
+def environment(home, mirrors, openai_url, hub_url, publishers_url):
     """Return the variables of a fresh shell, in which every outside service is a local one."""
     return {
         "HOME": str(home),
@@ -84,6 +84,7 @@ def environment(home, mirrors, openai_url, hub_url):
         "TZ": "UTC",
         "MANUAL_CLOCK_SHIFT": str(NOW.timestamp() - time.time()),
         "QUANTSIGHT_CACHE": str(home / "cache"),
+        "QUANTSIGHT_HTTP_MIRROR": publishers_url,
         "TIKTOKEN_CACHE_DIR": os.environ["TIKTOKEN_CACHE_DIR"],
         "OPENAI_BASE_URL": f"{openai_url}/v1",
         "HF_ENDPOINT": hub_url,

@@ -4,8 +4,10 @@ The tables name a block by its page and by some words that no other block of tha
 """
 
 import re
+from functools import partial
 
 import inputs
+import publishers
 import pytest
 import services
 from blocks import PAGES, blocks_of, entry_for
@@ -68,8 +70,12 @@ def indexes(pytestconfig):
 def test_a_page_runs_as_written(page, tmp_path, mirrors, indexes):
     folder = checkout = make_home(tmp_path, indexes)
     pin_made_up_news(checkout, mirrors)
-    with serving(services.openai) as openai_url, serving(services.hub) as hub_url:
-        variables = environment(tmp_path, mirrors, openai_url, hub_url)
+    with (
+        serving(services.openai) as openai_url,
+        serving(services.hub) as hub_url,
+        serving(partial(publishers.respond, today=NOW.date())) as publishers_url,
+    ):
+        variables = environment(tmp_path, mirrors, openai_url, hub_url, publishers_url)
         for block in blocks_of(page):
             if name := entry_for(block, SAVED_AS):
                 (folder / name).parent.mkdir(exist_ok=True)

@@ -1,93 +1,72 @@
-"""Finds the dated copies of a source's files, in a git repository or in a folder."""
+"""Gives the dated copies of a source's files, whether git, downloads or a folder keeps them."""
 
-import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, cached_property, partial
-from pathlib import Path, PurePosixPath
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from quantsight_tasks.authoring.series.declaration import GitFiles, Releases, Source
-from quantsight_tasks.authoring.series.loading import source_function
+from quantsight_tasks.authoring.series.declaration import Source
+from quantsight_tasks.authoring.series.hosting import GitFiles
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.git import Commit, Repository
 from quantsight_tasks.parsing.tables import read_rows
+
+# The day of a copy, and what reads it.
+DatedCopy = tuple[date, Callable[[], Snapshot]]
+
+
+class FormerPlaces(NamedTuple):
+    """Says where a source's files were declared to be when some questions were asked."""
+
+    git: GitFiles
+    url_hashes: dict[str, str]
+
+
+class Keeper(Protocol):
+    """Keeps a source's files as they stood on many days."""
+
+    def latest(self) -> Snapshot:
+        """Return the newest copy."""
+
+    def as_of(self, day: date) -> Snapshot | None:
+        """Return the files as they stood at the end of a day, or None if no copy shows that."""
+
+    def copies(self, since: date, former: FormerPlaces) -> list[DatedCopy]:
+        """Return the copies, oldest first. None from `since` on is left out."""
 
 
 @dataclass(frozen=True)
 class Archive:
-    """Holds a source's copies: its repository's commits, a folder that is newer still, or both.
-
-    `former` says where the files were declared to be when some questions were asked.
-    """
+    """Holds a source's copies: its commits or downloads, a folder that is newer still, or both."""
 
     source: Source
-    repository: Repository | None = None
+    keeper: Keeper | None = None
     folder: Snapshot | None = None
-    former: GitFiles | None = None
 
     @cached_property
     def latest(self) -> Snapshot:
         """Return the newest copy."""
         if self.folder:
             return self.folder
-        if not self.repository:
+        if not self.keeper:
             raise UserError(
                 "its repository holds no file that can be read; give a copy in --data-dir"
             )
-        return self._files_at(self.repository.commits()[-1])
+        return self.keeper.latest()
 
     def as_of(self, day: date) -> Snapshot | None:
         """Return the files as they stood at the end of a day, or None if no copy shows that."""
-        git = self.source.git
-        if not (self.repository and git and git.vintages):
-            return None
-        commit = self.repository.commit_as_of(day, paths=list(git.files.values()))
-        return self._files_at(commit) if commit else None
+        return self.keeper.as_of(day) if self.keeper else None
 
-    def copies(self, since: date, until: date) -> list[tuple[date, Callable[[], Snapshot]]]:
-        """Return the day of each copy up to `until`, oldest first, with what reads it.
-
-        A commit is a copy if it changes one of the files, where they are now or were on `since`.
-        """
-        found: list[tuple[date, Callable[[], Snapshot]]] = []
-        if (repository := self.repository) and (git := self.source.git):
-            every = repository.commits()
-            ends = [*[one for one in every if one.day < since][-1:], every[-1]]
-            paths = {path for one in ends for _, path in self._locations(one).values()}
-            commits = repository.commits(paths=sorted(paths | set(git.files.values())))
-            found = [(one.day, partial(self._files_at, one)) for one in commits if one.day <= until]
-        if self.folder:
+    def copies(self, since: date, until: date, former: FormerPlaces) -> list[DatedCopy]:
+        """Return the copies up to `until`, oldest first. None from `since` on is left out."""
+        kept = self.keeper.copies(since, former) if self.keeper else []
+        found = [(day, read) for day, read in kept if day <= until]
+        if self.folder or not found:
             found.append((until, lambda: self.latest))
-        return found or [(until, lambda: self.latest)]
-
-    def _locations(self, commit: Commit) -> dict[str, tuple[str, str]]:
-        """Return the commit and path of each wanted file that exists, by its name."""
-        repository, git = self.repository, self.source.git
-        assert repository and git, "a commit comes from the repository"
-        paths = set(repository.list_files(commit.sha))
-        named = [*_named(self.former or GitFiles(), paths), *_named(git, paths)]
-        found = [(name, (commit.sha, path)) for name, path in named]
-        found += _releases(git.releases, repository, commit) if git.releases else []
-        return {name.removesuffix(".gz"): at for name, at in found}
-
-    def _files_at(self, commit: Commit) -> Snapshot:
-        repository, git = self.repository, self.source.git
-        assert repository and git, "a commit comes from the repository"
-        wanted = self._locations(commit)
-        repository.download_files(list(wanted.values()))
-        changed = cache(partial(repository.last_change, commit.sha))
-
-        def read(sha: str, path: str) -> bytes:
-            return repository.read_files(sha, [path])[path]
-
-        def last_change(names: Collection[str]) -> date | None:
-            return changed(tuple(sorted({wanted[name][1] for name in names})))
-
-        readers = {name: partial(read, *at) for name, at in wanted.items()}
-        files = Snapshot(readers, *commit, last_change)
-        return files.converted(source_function(self.source, git.convert)) if git.convert else files
+        return found
 
 
 def local_copy(folder: Path) -> Snapshot:
@@ -104,22 +83,3 @@ def local_copy(folder: Path) -> Snapshot:
         if "commit_date" in fields
     }
     return Snapshot.of_folder(folder, newest.get("commit"), days)
-
-
-def _named(declared: GitFiles, paths: set[str]) -> Iterator[tuple[str, str]]:
-    """Yield the name and path of each declared file among `paths`."""
-    yield from ((name, path) for name, path in declared.files.items() if path in paths)
-    for path in paths if declared.matching else ():
-        if match := re.fullmatch(declared.matching, path):
-            yield "/".join(match.groups()) or path, path
-
-
-def _releases(
-    releases: Releases, repository: Repository, commit: Commit
-) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Yield a name for each version of a file, with its commit and path."""
-    path, file = releases.path, PurePosixPath(releases.path)
-    # Oldest first, so that the later of two commits on one day wins.
-    for sha, day in repository.commits(commit.sha, [path]):
-        if day >= releases.since and repository.list_files(sha, path):
-            yield f"{file.stem}_{day}{file.suffix}", (sha, path)

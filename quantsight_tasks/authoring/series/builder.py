@@ -1,7 +1,8 @@
 """Writes a question set, its corpus and its manifest from data series."""
 
 import json
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -15,6 +16,7 @@ from dateutil.relativedelta import relativedelta
 from quantsight_tasks.authoring.series.corpus import covered_series, write_bulletins
 from quantsight_tasks.authoring.series.eligibility import (
     coming_periods,
+    periods_due_by,
     reason_not_asked,
     settled_periods,
 )
@@ -66,6 +68,7 @@ def build_set(
     monthly: bool = False,
     exclude: Sequence[str] = (),
     per_series: int = 4,
+    due_within: int | None = None,
 ) -> dict[str, Any]:
     """Write the questions, the corpus and the manifest into `out`, and return the manifest.
 
@@ -81,6 +84,7 @@ def build_set(
         monthly: Add a cutoff every month up to `until`.
         exclude: Sets whose series are left out, as is all that resolves after their cutoffs.
         per_series: The most questions about one series at one cutoff.
+        due_within: In an open set, ask only what should be published within this many days.
     """
     origin = origin or Origin()
     _check_folder(out, cutoff)
@@ -104,6 +108,8 @@ def build_set(
 
     def periods(known: KnownSeries) -> list[date]:
         last = min(until, known.day + MAX_HORIZON) if monthly else until
+        if due_within:
+            return periods_due_by(known, cutoff + timedelta(days=due_within), last)
         return coming_periods(known, last) if is_open else settled_periods(known, last)
 
     sources, failures = origin.read(
@@ -122,7 +128,8 @@ def build_set(
             advance(1)
     chosen = choose(round_robin(rankings), count, seed)
     if not chosen:
-        raise UserError(_why_empty(sources, failures, cutoff, until, is_open))
+        soon = f" Or give --due-within more than {due_within} days." if due_within else ""
+        raise UserError(_why_empty(sources, failures, cutoff, until, is_open) + soon)
     if origin.table and not monthly:
         _explain_not_asked(sources[0].known)
     questions = list(_questions(chosen, sources, is_open, monthly))
@@ -144,12 +151,34 @@ def build_set(
         "failed": list(failures),
     }
     if is_open:
+        manifest |= {"due_within": due_within, "due_by_week": _due_by_week(chosen, cutoff)}
         manifest |= freeze_rules(candidate.known for candidate in chosen)
     _check_folder(out, cutoff, questions)
     write_json_lines(out / CORPUS_FILE, (bulletin.as_row() for bulletin in corpus))
     write_json(out / MANIFEST_FILE, manifest)
     write_json_lines(out / QUESTIONS_FILE, (question.as_row() for question in questions))
     return manifest
+
+
+def _due_by_week(chosen: list[Candidate], cutoff: date) -> list[dict[str, Any]]:
+    """Count the questions that fall due in each week after the cutoff, and the clusters so far."""
+    weeks = defaultdict(list)
+    for known, end in chosen:
+        days = (end - cutoff).days + known.series.source.lag_of(known.series.measure)
+        weeks[math.ceil(days / 7)].append(known.series.cluster)
+    rows, so_far = [], []
+    for week, clusters in sorted(weeks.items()):
+        so_far += clusters
+        rows.append(
+            {
+                "week": week,
+                "last_day": str(cutoff + timedelta(weeks=week)),
+                "questions": len(clusters),
+                "questions_so_far": len(so_far),
+                "clusters_so_far": len(set(so_far)),
+            }
+        )
+    return rows
 
 
 def _check_folder(out: Path, cutoff: date, new: list[Question] | None = None) -> None:

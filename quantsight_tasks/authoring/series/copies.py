@@ -18,7 +18,7 @@ from quantsight_tasks.authoring.series.soundness import (
     other_unit,
     wrong_figure,
 )
-from quantsight_tasks.git_process import GitError
+from quantsight_tasks.errors import UnreadableCopyError
 from quantsight_tasks.questions.record import Question
 
 CUT_CAUSE = "its file ends in this number with no line break, so it may have been cut short"
@@ -140,8 +140,8 @@ class Copy:
                 every = list(read_series(self._source, measure, files))
                 found = {id: one for one in every for id in self._ids_of(one)}
                 self._read[key] = self._respelled(every) | found
-            except GitError:
-                raise  # To pass over a copy that failed to download would give a later release.
+            except UnreadableCopyError:
+                raise  # To pass over a copy that can't be opened would give a later release.
             except Exception as error:  # An upstream file can change in any way at all.
                 self._read[key] = cause_of(error)
         return self._read[key]

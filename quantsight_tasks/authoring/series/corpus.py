@@ -18,6 +18,7 @@ MAX_TOKENS = 250
 # About one series in this many that the corpus covers is never asked about.
 UNASKED_EVERY = 5
 DAYS_LISTED_IN_FULL = 14
+REVISED_NOTE = "These figures may include later revisions."
 
 
 def covered_series(every: Iterable[KnownSeries], size: int, seed: int) -> list[KnownSeries]:
@@ -83,7 +84,8 @@ def _as_many_as_fit(known: KnownSeries, figures: list[Figure], latest: bool) -> 
 def _text(known: KnownSeries, figures: list[Figure], latest: bool) -> str:
     series = known.series
     entries = [(_label(known, figure), figure.value) for figure in figures]
-    return bulletin_text(series.subject, series.unit, series.measure.period, entries, latest=latest)
+    text = bulletin_text(series.subject, series.unit, series.measure.period, entries, latest=latest)
+    return f"{text} {REVISED_NOTE}" if known.revised else text
 
 
 def _label(known: KnownSeries, figure: Figure) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from datetime import date
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from string import Formatter
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from quantsight_tasks.authoring.series.calendars import (
     Calendar,
@@ -14,6 +14,7 @@ from quantsight_tasks.authoring.series.calendars import (
     Weekday,
     holiday_calendar,
 )
+from quantsight_tasks.authoring.series.hosting import STRICT, Git, Http
 from quantsight_tasks.questions.record import DOMAINS
 
 T = TypeVar("T")
@@ -23,12 +24,10 @@ Cell = str | int | float | bool
 Summary = Literal["sum", "mean", "median", "max", "min", "first", "last", "count"]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Measure(_Section):
+class Measure(BaseModel):
     """Declares a family of series that one wording fits: how to read and ask about them."""
+
+    model_config = STRICT
 
     name: Name
 
@@ -37,6 +36,7 @@ class Measure(_Section):
     function: str = ""
     separator: str = ""
     decimal: Literal[".", ","] = "."
+    comment: str = Field(default="", max_length=1)
     skip_rows: int = Field(default=0, ge=0)
     header: list[str] = []
     sheet: str | int = 0
@@ -57,6 +57,7 @@ class Measure(_Section):
     first_value: str = ""
     release: str = ""
     combine: Summary | None = None
+    min_rows: int = Field(default=1, ge=1)
     aggregate: Summary | None = None
     gaps: Literal["none", "few", "zero", "any"] = "none"
     unfinished_days: int = Field(default=0, ge=0)
@@ -120,6 +121,8 @@ class Measure(_Section):
             raise ValueError(f"subject must hold {{{min(unknown)}}}, to tell its series apart")
         if set(placeholders(self.when)) - {"start", "end"}:
             raise ValueError("when may hold only {start} and {end}")
+        if self.min_rows > 1 and not self.combine:
+            raise ValueError("min_rows needs combine, to say how the rows are merged")
         if self.aggregate and self.period in ("day", "irregular"):
             raise ValueError("aggregate needs a period of a week or longer")
         if self.aggregate and self.period == "week" and not self.weekday:
@@ -132,69 +135,17 @@ class Measure(_Section):
         return self
 
 
-class Releases(_Section):
-    """Declares a file that holds only its latest release, so that its history is in its commits."""
-
-    path: str
-    since: date
-
-
-class GitFiles(_Section):
-    """Declares which of a repository's files to take, and their names."""
-
-    files: dict[str, str] = {}
-    matching: str = ""
-
-    @field_validator("files", mode="before")
-    @classmethod
-    def _name_by_last_part(cls, files: Any) -> Any:
-        if isinstance(files, list):
-            return {PurePosixPath(str(path)).name: path for path in files}
-        return files
-
-    @field_validator("matching")
-    @classmethod
-    def _compiles(cls, matching: str) -> str:
-        try:
-            re.compile(matching)
-        except re.error as error:
-            raise ValueError(f"this is not a regular expression: {error}") from None
-        return matching
-
-
-class Git(GitFiles):
-    """Declares a git repository, and what to take from it."""
-
-    repository: str
-    releases: Releases | None = None
-    convert: str = ""
-    vintages: bool = True
-
-    @property
-    def is_local(self) -> bool:
-        """Return whether the repository is a folder, given from the root or from the TOML file."""
-        return self.repository.startswith(".") or Path(self.repository).is_absolute()
-
-    @property
-    def url(self) -> str:
-        """Return the repository's URL or folder. A bare `owner/name` is on GitHub."""
-        is_whole = self.is_local or "://" in self.repository
-        return self.repository if is_whole else f"https://github.com/{self.repository}"
-
-    @property
-    def is_downloadable(self) -> bool:
-        """Return whether any file is declared that could be taken from the repository."""
-        return bool(self.files or self.matching or self.releases)
-
-
-class Source(_Section):
+class Source(BaseModel):
     """Declares a publisher's data. `name` and `path` are those of the TOML file."""
+
+    model_config = STRICT
 
     name: Name
     path: Path
     domain: str
     publisher: str
     licence: str = ""
+    redistributable: bool = False
     lag_days: int = Field(ge=0)
     revised: bool = False
     renewable: bool = True
@@ -202,6 +153,7 @@ class Source(_Section):
     cluster_by_series: bool = False
     folder: str = ""
     git: Git | None = None
+    http: Http | None = None
     measures: list[Measure] = Field(alias="measure", min_length=1)
 
     @field_validator("domain")
@@ -216,6 +168,11 @@ class Source(_Section):
         if repeated := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two measures are named {min(repeated)}")
         return self
+
+    @property
+    def needs_data_dir(self) -> bool:
+        """Return whether the source only credits a repository, and nothing can be downloaded."""
+        return bool(self.git and not self.git.is_downloadable and not self.http)
 
     def lag_of(self, measure: Measure) -> int:
         """Return how many days after a period's end the measure's figure is published."""

@@ -2,6 +2,7 @@
 
 import statistics
 from datetime import date, timedelta
+from itertools import pairwise
 
 from quantsight_tasks.authoring.series.history import KnownSeries
 
@@ -11,6 +12,8 @@ MAX_DAYS_OVERDUE = 100
 # An open question waits on its source, which must therefore be up to date and seldom skip.
 MAX_DAYS_OVERDUE_IF_OPEN = 31
 MIN_SHARE_PUBLISHED_IF_OPEN = 0.8
+# A figure may be this late before its series is stale, which allows for weekends and holidays.
+DAYS_OF_GRACE = 7
 
 
 def reason_left_out(known: KnownSeries) -> str:
@@ -35,6 +38,11 @@ def reason_not_asked(known: KnownSeries, *, for_training: bool = False) -> str:
     is_listed = all(series.labels[label] in listed for label, listed in measure.ask_only.items())
     if not (for_training or (measure.asked and is_listed)):
         return "its declaration keeps it for the corpus"
+    if measure.resets_in_month and not measure.change:
+        return "it is a running total that starts again each year"
+    steps = list(pairwise(figure.value for figure in known.comparable[-RECENT_FIGURES:]))
+    if sum(before == after for before, after in steps) > len(steps) / 2:
+        return "most of its figures equal the one before"
     recent = [abs(figure.value) / measure.step for figure in known.comparable[-RECENT_FIGURES:]]
     lower_quartile, median, _ = statistics.quantiles(recent, method="inclusive")
     is_small = median < measure.min_steps or lower_quartile <= measure.min_steps / 2
@@ -71,6 +79,32 @@ def settled_periods(known: KnownSeries, until: date) -> list[date]:
     if known.series.measure.scheduled:
         ends = [end for end in ends if end in known.facts]
     return [end for end in ends if _is_askable(known, end, until)]
+
+
+def next_due(known: KnownSeries) -> date | None:
+    """Return the day on which the next figure to be asked about is due, if one is foreseen."""
+    measure, last = known.series.measure, known.figures[-1].end
+    if measure.scheduled:
+        ends = sorted(end for end in known.facts if end > last)
+    elif measure.period == "irregular":
+        ends = [last + timedelta(days=measure.calendar.days)]
+    else:
+        ends = measure.calendar.following(last, last + timedelta(days=400))
+    end = next((end for end in ends if _is_on_calendar(known, end)), None)
+    return end and end + timedelta(days=known.series.source.lag_of(measure))
+
+
+def is_stale(known: KnownSeries) -> bool:
+    """Return whether the series' next figure is over a week late."""
+    due = next_due(known)
+    return bool(due and (known.day - due).days > DAYS_OF_GRACE)
+
+
+def periods_due_by(known: KnownSeries, day: date, until: date) -> list[date]:
+    """Return the coming periods that should be published by `day`. A stale series has none."""
+    lag = timedelta(days=known.series.source.lag_of(known.series.measure))
+    ends = coming_periods(known, min(until, day - lag))
+    return ends if ends and not is_stale(known) else []
 
 
 def _days_overdue(known: KnownSeries) -> int:

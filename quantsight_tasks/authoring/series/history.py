@@ -13,7 +13,7 @@ from quantsight_tasks.authoring.series.periodic import part_periods, periodic_fi
 from quantsight_tasks.authoring.series.reading import measure_rows
 from quantsight_tasks.authoring.series.series import Figure, Series, assign_ids
 from quantsight_tasks.authoring.series.snapshot import Snapshot
-from quantsight_tasks.errors import UserError
+from quantsight_tasks.errors import UnreadableCopyError, UserError
 from quantsight_tasks.progress import say
 
 # A commit this far behind what had been published no longer shows what was known.
@@ -146,14 +146,29 @@ def read_series(source: Source, measure: Measure, files: Snapshot) -> Iterator[S
             names = frozenset(rows["_file"].unique() if "_file" in rows else opened)
             copied_on, is_loose = last_change(names), not files.unterminated.isdisjoint(names)
             figures = periodic_figures(rows, measure)
+            if files.downloaded:
+                assert files.day and copied_on, "a download is dated"
+                last_end = _last_finished(source.lag_of(measure), files.day, copied_on)
+                figures, copied_on = figures[figures["end"] <= last_end], files.day
             # Without a day of its own, a folder may have been saved at any time.
             dated = copied_on if files.day else None
             if not figures.empty and (versions := _versions(figures, source, measure, dated)):
                 named = dict(zip(measure.labels, map(str, labels), strict=True))
                 facts, parts = _facts(rows, measure), part_periods(rows, measure)
                 yield Series(source, measure, named, versions, facts, copied_on, is_loose, parts)
+    except UnreadableCopyError:
+        raise
     except UserError as error:
         raise UserError(f"measure {measure.name}: {error}") from None
+
+
+def _last_finished(lag_days: int, downloaded_on: date, changed_on: date) -> pd.Timestamp:
+    """Return the last day on which a period may end, for a download to hold its whole figure.
+
+    A server shows periods that are still filling, and goes on showing one if its updates stop.
+    """
+    due = downloaded_on - timedelta(days=lag_days)
+    return pd.Timestamp(min(due, changed_on - timedelta(days=1)))
 
 
 def _versions(

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from quantsight_tasks.authoring.series.declaration import Source
+from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.errors import UserError
 
 BUNDLED_CATALOGUE = Path(__file__).with_name("catalogue")
@@ -64,6 +65,11 @@ def source_function(source: Source, name: str) -> Callable[..., Any]:
     if function is None:
         raise UserError(f"{path} has no function {name}.")
     return function
+
+
+def converted(source: Source, function: str, files: Snapshot) -> Snapshot:
+    """Return the tables that one of the source's functions makes of files, if one is named."""
+    return files.converted(source_function(source, function)) if function else files
 
 
 @cache

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from quantsight_tasks.authoring.series.declaration import Source
-from quantsight_tasks.authoring.series.fetching import read_archives
+from quantsight_tasks.authoring.series.fetching import is_only_online, read_archives
 from quantsight_tasks.authoring.series.history import History
 from quantsight_tasks.authoring.series.loading import load_catalogue
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.authoring.series.table import Table, find_table, read_table
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
 from quantsight_tasks.retrieval.locations import without_credentials
 
 T = TypeVar("T")
@@ -26,11 +27,13 @@ class Origin(BaseModel):
         table: The table, if the set is made from one.
         catalogues: Folders of the user's own declarations.
         only: The names of the sources to use, or nothing for all.
+        redistributable: Whether to use only sources whose figures may be republished.
     """
 
     table: Table | None = None
     catalogues: list[Path] = []
     only: list[str] = []
+    redistributable: bool = False
 
     def trusted_catalogues(self, set_folder: Path) -> list[Path]:
         """Return the catalogues, or raise a `UserError` for one that a set's sender could fill.
@@ -62,9 +65,25 @@ class Origin(BaseModel):
             return [
                 use(History(read_table(self.table, find_table(self.table, data_dir), today)))
             ], {}
-        sources = load_catalogue(self.catalogues, self.only)
-        wanted = [source for source in sources if source.renewable or not renewable_only]
+        wanted = [one for one in self.sources(data_dir) if one.renewable or not renewable_only]
         return read_archives(wanted, data_dir, lambda archive: use(History(archive, vintages)))
+
+    def sources(self, data_dir: Path | None) -> list[Source]:
+        """Return the sources to read. One that is named is never passed over in silence."""
+        sources = load_catalogue(self.catalogues, self.only)
+        if self.redistributable:
+            if self.only and (barred := [one.name for one in sources if not one.redistributable]):
+                raise UserError(
+                    f"The declaration of {barred[0]} does not say that its figures may be "
+                    "republished. Leave out that source, or --redistributable."
+                )
+            sources = [one for one in sources if one.redistributable]
+        if data_dir and not self.only:
+            absent = [one for one in sources if is_only_online(one, data_dir)]
+            if absent:
+                say(f"{len(absent)} sources that are read from servers have no copy in {data_dir}.")
+            sources = [one for one in sources if one not in absent]
+        return sources
 
 
 def source_record(history: History, known_commits: Sequence[str | None]) -> dict[str, Any]:
@@ -73,7 +92,9 @@ def source_record(history: History, known_commits: Sequence[str | None]) -> dict
     return {
         "publisher": source.publisher,
         "licence": source.licence,
+        "redistributable": source.redistributable,
         "repository": _repository(history),
+        "downloaded": history.latest.downloaded,
         "commit": history.latest.commit,
         "cutoff_commit": next(filter(None, known_commits), None),
         "sha256": history.latest.content_hash(),
@@ -85,12 +106,14 @@ def source_record(history: History, known_commits: Sequence[str | None]) -> dict
 def provenance(source: Source, files: Snapshot) -> str:
     """Return the publisher and the exact copy that an outcome is read from."""
     place = source.path.name
-    if source.git:
+    if source.http and (files.downloaded or not source.git):
+        place = source.http.host
+    elif source.git:
         place = without_credentials(source.git.url).removeprefix("https://")
-    version = files.commit or f"sha256:{files.content_hash()[:16]}"
+    version = files.commit or files.downloaded or f"sha256:{files.content_hash()[:16]}"
     return "; ".join(filter(None, [source.publisher, f"{place}@{version}"]))
 
 
 def _repository(history: History) -> str | None:
     git = history.source.git
-    return without_credentials(git.repository) if git else None
+    return without_credentials(git.repository) if git and not history.latest.downloaded else None

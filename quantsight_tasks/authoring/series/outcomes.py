@@ -1,7 +1,6 @@
 """Reads the outcomes of an open set's questions from the sources that it was made from."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
@@ -30,7 +29,8 @@ def series_outcomes(
 ) -> list[Outcome]:
     """Return what the sources say by `today` of each question that is due. Some may be held.
 
-    A source that can't be downloaded is named on standard error, and its questions stay pending.
+    A source that can't be downloaded is named on standard error. Its questions stay pending,
+    unless an earlier snapshot settles them.
 
     Args:
         rules: The set's rules, whose origin names only catalogues that are trusted.
@@ -61,14 +61,15 @@ def series_outcomes(
     for name in sorted(names - declared):
         say(f"Left out {name}: no catalogue declares it.")
     sources = load_catalogue(origin.catalogues, sorted(declared)) if declared else []
-    return [outcome for found in read_archives(sources, data_dir, read)[0] for outcome in found]
+    by_source, _ = read_archives(sources, data_dir, read, needs_fresh=False)
+    return [outcome for found in by_source for outcome in found]
 
 
 def _outcomes(
     archive: Archive, rules: Rules, questions: Sequence[Question], stored: Outcomes, today: date
 ) -> Iterator[Outcome]:
-    archive = replace(archive, former=rules.git_files.get(archive.source.name))
-    copies = archive.copies(min(filter(None, map(rules.due, questions)), default=today), today)
+    first_due = min(filter(None, map(rules.due, questions)), default=today)
+    copies = archive.copies(first_due, today, rules.places(archive.source.name))
 
     @cache
     def copy_at(place: int) -> Copy:

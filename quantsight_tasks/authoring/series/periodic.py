@@ -78,6 +78,8 @@ def _combined(rows: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     if measure.combine:
         published = measure.combine if measure.combine in ("first", "last") else "max"
         summaries = {c: published if c == "published" else measure.combine for c in columns}
+        if measure.min_rows > 1:
+            rows = rows[rows.groupby(keys)["value"].transform("size") >= measure.min_rows]
         return rows.groupby(keys, as_index=False).agg(summaries)
     rows = rows.drop_duplicates([*keys, "value"])
     if (repeated := rows[rows.duplicated(keys)]).size:
@@ -94,6 +96,8 @@ def _aggregated(
     """Summarise the days of each period that lies wholly between `first` and `last`."""
     if measure.combine or measure.gaps in ("none", "few"):
         rows = _combined(rows, measure)
+    if rows.empty:
+        return rows
     if measure.gaps in ("none", "few"):
         last = rows["date"].max()
     every_day = pd.Series(pd.date_range(first, last))

@@ -67,6 +67,7 @@ def _read_file(files: Snapshot, name: str, measure: Measure) -> pd.DataFrame:
     return files.csv(
         name,
         sep=measure.separator or ("\t" if suffix == ".tsv" else ","),
+        comment=measure.comment or None,
         skiprows=measure.skip_rows,
         names=measure.header or None,
         dtype=str,
@@ -145,6 +146,9 @@ def _dates(cells: "pd.Series[str]", spelling: str) -> "pd.Series[pd.Timestamp]":
             parts[0] + parts[1].map({"1": "01", "2": "04", "3": "07", "4": "10"}),
             "%Y%m",
         )
+    elif spelling == "milliseconds":
+        times = pd.to_datetime(pd.to_numeric(text, errors="coerce"), unit="ms")
+        text, spelling = times.dt.strftime("%Y-%m-%d").fillna(text), ""
     elif spelling.endswith("%V"):
         text, spelling = text + " 7", f"{spelling} %u"
     days = pd.to_datetime(text, format=spelling or "ISO8601", errors="coerce", utc=True)

@@ -9,8 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field, FiniteFloat
 
-from quantsight_tasks.authoring.series.declaration import GitFiles, Measure
+from quantsight_tasks.authoring.series.archive import FormerPlaces
+from quantsight_tasks.authoring.series.declaration import Measure
 from quantsight_tasks.authoring.series.history import KnownSeries
+from quantsight_tasks.authoring.series.hosting import GitFiles
 from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.forecasting.bulletins import bulletin_figures
 from quantsight_tasks.questions.manifest import Schedule, read_manifest
@@ -41,13 +43,19 @@ class Rules(Schedule):
         origin: Where the figures come from, if the set was built from data series.
         measures: The declaration of each measure that is asked about, by source.
         git_files: Where each source's files were in its repository.
+        url_hashes: A hash of each URL from which each source's files were downloaded.
         series: The rule of each series that is asked about, by its id.
     """
 
     origin: Origin | None = None
     measures: dict[str, list[Measure]] = Field(default_factory=dict)
     git_files: dict[str, GitFiles] = Field(default_factory=dict)
+    url_hashes: dict[str, dict[str, str]] = Field(default_factory=dict)
     series: dict[str, SeriesRule] = Field(default_factory=dict)
+
+    def places(self, source: str) -> FormerPlaces:
+        """Return where a source's files were when the questions were asked."""
+        return FormerPlaces(self.git_files.get(source, GitFiles()), self.url_hashes.get(source, {}))
 
 
 def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:
@@ -61,6 +69,8 @@ def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:
             measures.append(measure)
         if git := series.source.git:
             rules.git_files[series.source.name] = GitFiles(files=git.files, matching=git.matching)
+        if http := series.source.http:
+            rules.url_hashes[series.source.name] = http.url_hashes
         older, last = known.figures[:-FIGURES_FROZEN], known.figures[-FIGURES_FROZEN:]
         spread = older[:: len(older) // FIGURES_FROZEN or 1][:FIGURES_FROZEN]
         figures = {figure.end: figure.value for figure in spread + last}

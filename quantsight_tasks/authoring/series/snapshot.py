@@ -16,6 +16,7 @@ from quantsight_tasks.errors import UserError
 
 Readers = Mapping[str, Callable[[], bytes]]
 
+GZIP_MAGIC = b"\x1f\x8b"
 TEXT_TABLES = (".csv", ".tsv", ".txt")
 
 
@@ -26,8 +27,9 @@ class Snapshot:
         readers: For each file's name, a function that returns its bytes. Or a function that
             gives those, which is called when a file is first needed.
         commit: The git commit that the files come from, if that is known.
-        day: The day of that commit.
+        day: The day of that commit, or of the download.
         last_change: Returns the day on which any of the named files last changed.
+        downloaded: The UTC time at which a publisher's server gave the files, if one did.
 
     Attributes:
         opened: The name of each file that was read, in order and with repeats.
@@ -40,7 +42,9 @@ class Snapshot:
         commit: str | None = None,
         day: date | None = None,
         last_change: Callable[[Collection[str]], date | None] | None = None,
+        downloaded: str | None = None,
     ) -> None:
+        self.downloaded = downloaded
         self.commit = commit
         self.day = day
         self.opened: list[str] = []
@@ -80,7 +84,7 @@ class Snapshot:
             return self.open(name).getvalue() + (b"9" if name in self.unterminated else b"")
 
         readers = {name: partial(read, name) for name in self._readers}
-        return Snapshot(readers, self.commit, self.day, self._last_change)
+        return Snapshot(readers, self.commit, self.day, self._last_change, self.downloaded)
 
     def last_change(self, names: Collection[str]) -> date | None:
         """Return the day on which any of these files, or with no names any file, last changed."""
@@ -105,7 +109,7 @@ class Snapshot:
         if name not in self._readers:
             raise UserError(f"there is no file {name}")
         content = self._readers[name]()
-        if content.startswith(b"\x1f\x8b"):
+        if content.startswith(GZIP_MAGIC):
             content = gzip.decompress(content)
         self._hashes[name] = hashlib.sha256(content).hexdigest()
         self.opened.append(name)
@@ -134,7 +138,11 @@ class _Converted(Snapshot):
         self, files: Snapshot, convert: Callable[[Snapshot], Mapping[str, pd.DataFrame]]
     ) -> None:
         super().__init__(
-            self._tables, files.commit, files.day, lambda _: files.last_change(files.opened)
+            self._tables,
+            files.commit,
+            files.day,
+            lambda _: files.last_change(files.opened),
+            files.downloaded,
         )
         self._files, self._convert = files, convert
 

@@ -39,7 +39,7 @@ def changed_series(question: Question, rule: SeriesRule, series: Series, figures
         or _rescaling(recent, figures, step, MAX_REVISION, math.inf)
     ):
         return f"the figures that were known when it was asked are now {factor} times as large"
-    has_shorter_periods = series.measure.period != "irregular" and any(
+    has_shorter_periods = series.measure.period not in ("day", "irregular") and any(
         (start or end) <= other < end for other in figures
     )
     # A bulletin may name a year by another day than its last.
