@@ -59,7 +59,7 @@ def is_safe(months, first_asked):
 
 
 def results(data_dir):
-    table = monthly_table(data_dir)["2008":"2024"]
+    table = monthly_table(data_dir, date.today()).figures["2008":"2024"]
     tests = {name: list(simulated_tests(table, guess, 0)) for name, guess in GUESSES.items()}
     for count, chance in (("closer", CHANCE_CLOSER), ("twice_as_close", CHANCE_TWICE_AS_CLOSE)):
         shares = {

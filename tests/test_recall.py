@@ -1,3 +1,4 @@
+import os
 import random
 import re
 from collections import Counter, defaultdict
@@ -5,15 +6,18 @@ from datetime import date
 from pathlib import Path
 
 import inspect_ai
+import pandas as pd
 import pytest
+import time_machine
 from helpers import ANSWER, SHARED, needs_shared, quantsight, run, saying, toy
 
 from quantsight_tasks import zero_shot
 from quantsight_tasks.analysis.results import read_results
+from quantsight_tasks.forecasting.contamination import Knowledge
 from quantsight_tasks.recall.building import build_figures, monthly_table
 from quantsight_tasks.recall.figures import load_figures
 from quantsight_tasks.recall.months import judge_months, last_known_month
-from quantsight_tasks.recall.safety import judge_cutoff
+from quantsight_tasks.recall.safety import cutoff_for_new_set, judge_cutoff
 from quantsight_tasks.recall.task import figure_to_sample, read_answer, recall
 
 FIGURES = load_figures()
@@ -122,6 +126,8 @@ def test_a_set_is_safe_only_where_the_test_could_have_shown_a_memory():
     assert status(lambda one: faint(one) if one.month == "2025-09" else august(one)) == "doubtful"
     assert status(lambda figure: None) == "untested"
     assert status(august, cutoff=date(2026, 12, 31)) == "untested"
+    assert status(august, cutoff=date(2026, 6, 30)) == "untested"
+    assert status(august, cutoff=date(2026, 5, 31)) == "safe"
 
 
 def test_the_command_finds_a_planted_memory_and_leaves_the_report_alone(small_set):
@@ -132,8 +138,9 @@ def test_the_command_finds_a_planted_memory_and_leaves_the_report_alone(small_se
 
     result = quantsight("recall", "--model", as_model(forecaster, "<b>&"), "--json").json
     assert result["last_known_month"] == "2025-11"
-    assert "open-2026" in result["safe_sets"]
-    assert "open-2025" not in result["safe_sets"]
+    statuses = {one["name"]: one["status"] for one in result["sets"]}
+    assert (statuses["open-2025"], statuses["open-2026"]) == ("not safe", "untested")
+    assert result["safe_sets"] == [] and "--cutoff 2025-12-31 " in result["command"]
     months = {month["month"]: month for month in result["months"]}
     assert [months[name]["share"] for name in ("2025-11", "2025-12", "2026-02")] == [1, 0, 0]
     assert [months[name]["answered"] for name in ("2025-12", "2026-02")] == [0, 12]
@@ -185,6 +192,7 @@ def test_a_provider_that_always_fails_gives_its_message_and_no_verdict():
         ([], "either --model"),
         (["--model", "toy/a", "--log", "a.eval"], "either --model"),
         (["--model", "nobody/knows"], "can't be used"),
+        (["--log", "a.eval", "--refresh"], "Leave out --refresh"),
         (["--log", "absent.eval"], "can't be read"),
     ],
 )
@@ -230,5 +238,61 @@ def test_no_prompt_holds_a_figure():
 
 
 @needs_shared
-def test_the_bundled_figures_are_what_the_builder_writes():
-    assert list(build_figures(monthly_table(SHARED / "series"))) == FIGURES
+def test_the_catalogue_gives_the_bundled_figures_that_were_due():
+    built = list(build_figures(monthly_table(SHARED / "series", date(2026, 12, 1))))
+    bundled = {(one.series, one.month): one for one in FIGURES}
+    for figure in built:
+        same = bundled.pop((figure.series, figure.month))
+        assert (figure.question, figure.unit) == (same.question, same.unit)
+        assert (figure.answer, figure.previous) == pytest.approx((same.answer, same.previous), 1e-4)
+    assert set(bundled) == {("sp500", "2026-06"), ("border-encounters", "2026-07")}
+
+
+@pytest.mark.parametrize(
+    ("until", "model", "cutoff", "status"),
+    [
+        ("2025-08", "toy/model", "2025-09-30", "safe"),
+        ("2025-08", "anthropic/claude-sonnet-4-6", "2026-01-31", "safe"),
+        ("2026-05", "toy/model", "2026-06-30", "untested"),
+        ("2026-06", "toy/model", "2026-07-31", "untested"),
+        ("2026-07", "toy/model", None, None),
+        ("2024-12", "toy/model", None, None),
+        ("2025-08", "openrouter/openai/gpt-5:online", None, None),
+    ],
+)
+def test_a_new_sets_cutoff_is_a_month_past_the_memory(until, model, cutoff, status):
+    today = date(2026, 12, 1)
+    new = cutoff_for_new_set(Knowledge.of(model, today), judge(remembering(until)), today)
+    assert (new and str(new.cutoff), new and new.status) == (cutoff, status)
+
+
+def test_refreshed_figures_run_to_last_month_and_end_in_a_command():
+    days = pd.date_range("2026-06-01", "2027-02-14")
+    for folder, file in [("oil-prices", "brent-daily"), ("oil-prices", "wti-daily")]:
+        Path("data", folder).mkdir(parents=True, exist_ok=True)
+        prices = pd.DataFrame({"Date": days, "Price": 100 + days.month + days.day / 10})
+        prices.to_csv(f"data/{folder}/{file}.csv", index=False)
+        os.utime(f"data/{folder}/{file}.csv", (days[-1].timestamp(),) * 2)
+    known = {figure_to_sample(one).input: one for one in FIGURES if one.month <= "2026-05"}
+
+    def script(messages):
+        return f"ANSWER: {known[messages[0].text].answer if messages[0].text in known else 0}"
+
+    with time_machine.travel("2027-02-15"):
+        done = quantsight("recall", "--model", toy(script), "--refresh", "--data-dir", "data")
+        (log,) = Path("logs/recall").glob("*.eval")
+        months = quantsight("recall", "--log", log, "--json").json["months"]
+    assert done.out.splitlines()[-1] == (
+        "  quantsight questions from-series --cutoff 2026-06-30 --out since-2026-06-30"
+    )
+    assert [(one["month"], one["asked"]) for one in months[-2:]] == [("2026-12", 1), ("2027-01", 1)]
+    assert not any(one["errors"] for one in months) and "Left out gold" in done.err
+    january = inspect_ai.log.read_eval_log_sample(log, "brent.2027-01")
+    assert (january.target, january.metadata["previous"]) == ("102.6", 113.6)
+
+
+def test_a_refresh_that_reads_nothing_costs_nothing():
+    Path("data").mkdir()
+    calls = []
+    done = quantsight("recall", "--model", toy(calls.append), "--refresh", "--data-dir", "data")
+    assert (done.status, calls) == (1, []) and "None of the figures" in done.err

@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from quantsight_tasks.cli.options import Json
+from quantsight_tasks.cli.options import DataDir, Json
 from quantsight_tasks.cli.printing import (
     print_json,
     print_table,
     print_text,
     reserve_stdout_for_json,
 )
+from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:
+    from quantsight_tasks.recall.figures import MonthlyFigure
     from quantsight_tasks.recall.running import RecallResult
 
 BAR_LENGTH = 12
@@ -33,20 +35,29 @@ def recall(
     max_connections: Annotated[
         int | None, typer.Option(min=1, help="Requests at once to the model.")
     ] = None,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Download the figures, to test up to last month.")
+    ] = False,
+    data_dir: DataDir = None,
     as_json: Json = False,
 ) -> None:
-    """Find the last month that a model remembers, and which bundled sets are still safe for it.
+    """Find the last month that a model remembers, and which questions are still safe for it.
 
-    It makes about 200 short calls.
+    It makes a dozen short calls for each month since January 2025.
 
-    Example: quantsight recall --model openai/gpt-5.4
+    Example: quantsight recall --model openai/gpt-5.4 --refresh
     """
     from quantsight_tasks.recall.chart import write_chart
     from quantsight_tasks.recall.running import how_to_finish, read_recall_log, run_recall
 
+    if data_dir and not refresh:
+        raise UserError("--data-dir holds the figures for --refresh. Give that too.")
+    if refresh and log:
+        raise UserError("A log keeps the figures that it asked for. Leave out --refresh.")
     if model and not log:
         with reserve_stdout_for_json(as_json):
-            log = run_recall(model, log_dir, max_connections)
+            figures = _fresh_figures(data_dir) if refresh else []
+            log = run_recall(model, log_dir, max_connections, figures)
     elif model or not log:
         raise UserError("Give either --model MODEL or --log FILE.")
     result = read_recall_log(log)
@@ -58,6 +69,34 @@ def recall(
         say(f"{errors} of the questions got no reply, and are left out. {how_to_finish(log)}")
     write_chart(result, out / "recall.svg")
     say(f"Wrote {out / 'recall.svg'}")
+    if not as_json:
+        _print_next_step(result)
+
+
+def _fresh_figures(data_dir: Path | None) -> list["MonthlyFigure"]:
+    from quantsight_tasks.recall.building import refreshed_figures
+
+    figures = refreshed_figures(data_dir, utc_today())
+    last = figures[-1].month
+    count = sum(figure.month == last for figure in figures)
+    say(f"Asking for {len(figures)} figures. The last month is {last}, which has {count}.")
+    return figures
+
+
+def _print_next_step(result: "RecallResult") -> None:
+    if not (new := result.new_set):
+        print_text(
+            f"The figures end in {result.months[-1].month}, and show no safe cutoff. With "
+            "--refresh they run to last month. Questions about the future are safe for any model:"
+        )
+    elif new.status == "safe":
+        print_text(f"A cutoff of {new.cutoff} is safe. To build a set from it:")
+    else:
+        print_text(
+            f"It does not clearly know {new.cutoff:%B %Y}, but a cutoff at that month's end is "
+            f"{new.status}. {new.reason} To build a set from it all the same:"
+        )
+    print_text(f"  {result.command}")
 
 
 def _print_result(result: "RecallResult") -> None:

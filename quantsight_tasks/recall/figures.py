@@ -1,8 +1,12 @@
-"""Loads the bundled questions of the recall task."""
+"""Loads and saves the questions of the recall task."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.writing import write_json_lines
 
 FIGURES_FILE = Path(__file__).with_name("figures.jsonl")
 
@@ -29,7 +33,14 @@ class MonthlyFigure(BaseModel):
     source: str
 
 
-def load_figures() -> list[MonthlyFigure]:
-    """Return the bundled figures, oldest month first."""
-    lines = FIGURES_FILE.read_bytes().splitlines()
-    return [MonthlyFigure.model_validate_json(line) for line in lines]
+def load_figures(path: Path = FIGURES_FILE) -> list[MonthlyFigure]:
+    """Return the figures in a file, by default the bundled ones, oldest month first."""
+    try:
+        return [MonthlyFigure.model_validate_json(line) for line in path.read_bytes().splitlines()]
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} can't be read as the recall task's figures: {error}") from None
+
+
+def save_figures(path: Path, figures: Iterable[MonthlyFigure]) -> None:
+    """Write figures as `load_figures` reads them."""
+    write_json_lines(path, (figure.model_dump() for figure in figures))

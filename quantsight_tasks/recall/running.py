@@ -1,23 +1,30 @@
 """Runs the recall task, and reads its log."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import inspect_ai
 from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 
-from quantsight_tasks.clock import utc_day
+from quantsight_tasks.clock import utc_day, utc_today
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.folders import data_folder
 from quantsight_tasks.forecasting.contamination import Knowledge
 from quantsight_tasks.forecasting.models import load_model
-from quantsight_tasks.recall.figures import load_figures
+from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.recall.figures import MonthlyFigure, load_figures, save_figures
 from quantsight_tasks.recall.months import MonthResult, judge_months, last_known_month
-from quantsight_tasks.recall.safety import SetSafety, judge_bundled_sets
+from quantsight_tasks.recall.safety import SetSafety, cutoff_for_new_set, judge_bundled_sets
+from quantsight_tasks.recall.task import QUESTION_COUNTS
 
 TASK_NAME = "quantsight_tasks/recall"
 # A wrong key or a spent quota fails every question, so the run stops early.
 MAX_ERRORS = 20
+BUILD = "quantsight questions from-series"
+LIVE_COMMAND = f"{BUILD} --open --due-within 14 --out live-set"
 CAVEAT = (
     "A negative result proves little: a model can remember a month's news without remembering "
     "these figures, and can decline to give a figure that it knows."
@@ -26,12 +33,19 @@ CAVEAT = (
 
 @dataclass(frozen=True)
 class RecallResult:
-    """Holds the verdicts of one recall run, on each month and on each bundled set."""
+    """Holds the verdicts of one recall run, on each month, each bundled set and a new set."""
 
     model: str
     log: str
     months: list[MonthResult]
     sets: list[SetSafety]
+    new_set: SetSafety | None
+
+    @property
+    def command(self) -> str:
+        """Return the command that builds a set for the model."""
+        new = self.new_set
+        return f"{BUILD} --cutoff {new.cutoff} --out {new.name}" if new else LIVE_COMMAND
 
     def as_json(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
@@ -40,17 +54,25 @@ class RecallResult:
             "last_known_month": last_known_month(self.months),
             "safe_sets": [one.name for one in self.sets if one.status == "safe"],
             "sets": [asdict(one) for one in self.sets],
+            "new_set": self.new_set and asdict(self.new_set),
+            "command": self.command,
             "months": [asdict(month) | {"share": month.share} for month in self.months],
             "caveat": CAVEAT,
             "log": self.log,
         }
 
 
-def run_recall(model: str, log_dir: str, max_connections: int | None = None) -> str:
-    """Ask a model every question, and return where the log is."""
+def run_recall(
+    model: str,
+    log_dir: str,
+    max_connections: int | None = None,
+    figures: Sequence[MonthlyFigure] = (),
+) -> str:
+    """Ask a model for these figures or the bundled ones, and return where the log is."""
     logs = inspect_ai.eval(
         TASK_NAME,
         model=load_model(model),
+        task_args={"figures": str(_stored(figures))} if figures else {},
         log_dir=log_dir,
         fail_on_error=MAX_ERRORS,
         log_realtime=False,
@@ -83,11 +105,14 @@ def read_recall_log(location: str) -> RecallResult:
             relative_errors[sample.metadata["month"]].append(stored.get("relative_error"))
             served_by.add(stored.get("served_by", ""))
     logged = Counter({month: len(replies) for month, replies in relative_errors.items()})
-    months = judge_months(relative_errors, Counter(one.month for one in load_figures()) | logged)
+    # A log that doesn't give its counts is of the bundled figures.
+    counts = (header.eval.metadata or {}).get(QUESTION_COUNTS) or [f.month for f in load_figures()]
+    months = judge_months(relative_errors, Counter(counts) | logged)
     model = header.eval.model
     day = utc_day(header.eval.created)
     knowledge = Knowledge.of(model, day, served_by=sorted(served_by - {""}))
-    return RecallResult(model, location, months, judge_bundled_sets(knowledge, months))
+    new_set = cutoff_for_new_set(knowledge, months, utc_today())
+    return RecallResult(model, location, months, judge_bundled_sets(knowledge, months), new_set)
 
 
 def how_to_finish(location: str) -> str:
@@ -96,3 +121,10 @@ def how_to_finish(location: str) -> str:
         f"To ask only what is missing, run `inspect eval-retry {location}`, "
         "and give the log that it writes to `quantsight recall --log`."
     )
+
+
+def _stored(figures: Sequence[MonthlyFigure]) -> Path:
+    """Write figures where `inspect eval-retry` will find them again, and return the file."""
+    path = data_folder() / "recall" / f"figures-{text_hash(repr(figures))}.jsonl"
+    save_figures(path, figures)
+    return path

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Literal
 
 from quantsight_tasks.forecasting.contamination import Knowledge
+from quantsight_tasks.parsing.dates import month_end
 from quantsight_tasks.questions.sets import bundled_names, load_set
 from quantsight_tasks.recall.months import MonthResult, last_known_month, p_value
 
@@ -15,6 +16,10 @@ SafetyStatus = Literal["safe", "doubtful", "untested", "not safe"]
 # first one, two and three are each tested together.
 POOLED_MONTHS = 3
 P_VALUE_POOLED = 0.02
+# No month has this many, so a set is never called safe on one month's figures.
+MIN_LATER_FIGURES = 16
+# A closed set needs some weeks of outcomes.
+MIN_DAYS_SINCE_CUTOFF = 14
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,27 @@ def judge_bundled_sets(model: Knowledge, months: Sequence[MonthResult]) -> list[
         cutoff = min(question.cutoff for question in load_set(name).questions if question.cutoff)
         verdicts.append(SetSafety(name, cutoff, *judge_cutoff(model, months, cutoff)))
     return verdicts
+
+
+def cutoff_for_new_set(
+    model: Knowledge, months: Sequence[MonthResult], today: date
+) -> SetSafety | None:
+    """Return the earliest cutoff from which to build a set for the model, if the test found one.
+
+    The test leans toward naming too early a month, so this is the last day of a later month, and
+    not before the published cutoff. It is `untested` where the figures after it are too few.
+    """
+    last_known = last_known_month(months) or ""
+    if not last_known and (not model.until or model.doubt):
+        return None
+    later = [month for month in months if month.month > last_known]
+    for place, month in enumerate(later):
+        cutoff = month_end(*map(int, month.month.split("-")))
+        status, reason = judge_cutoff(model, months, cutoff)
+        is_usable = status == "safe" or (status == "untested" and _shows_no_memory(later[place:]))
+        if is_usable and (today - cutoff).days >= MIN_DAYS_SINCE_CUTOFF:
+            return SetSafety(f"since-{cutoff}", cutoff, status, reason)
+    return None
 
 
 def judge_cutoff(
@@ -58,7 +84,15 @@ def judge_cutoff(
     if not last_known_month(months) and _answered_share(months) < 0.5:
         return "untested", "Most of its replies held no figure."
     answered, asked = sum(month.answered for month in later), sum(month.asked for month in later)
+    if asked < MIN_LATER_FIGURES:
+        return "untested", f"Only {asked} figures are from after the cutoff, which is too few."
     return "safe", f"No memory showed. It gave a figure for {answered} of {asked} later questions."
+
+
+def _shows_no_memory(months: Sequence[MonthResult]) -> bool:
+    is_whole = not any(month.errors for month in months)
+    asked = sum(month.asked for month in months)
+    return is_whole and asked >= MIN_LATER_FIGURES / 2 and not _beats_chance(months)
 
 
 def _beats_chance(months: Sequence[MonthResult]) -> bool:

@@ -1,12 +1,14 @@
 """Defines the recall task: one question for each figure and month, answered from memory."""
 
 import re
+from collections import Counter
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import TaskState, generate
 
+from quantsight_tasks.folders import user_path
 from quantsight_tasks.parsing.markup import plain_reply, without_reasoning
 from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.recall.figures import MonthlyFigure, load_figures
@@ -21,17 +23,25 @@ the month is still to come, give your best guess all the same.
 End your reply with this line, with one number in the unit above:
 ANSWER: <number>"""
 
+QUESTION_COUNTS = "questions_by_month"
+
 _ANSWER = re.compile(r"\banswer ?[:=]\s*(.+)", re.IGNORECASE)
 
 
 @task
-def recall() -> Task:
-    """Ask for a dozen widely reported monthly figures, month by month from January 2025."""
+def recall(figures: str | None = None) -> Task:
+    """Ask for a dozen widely reported monthly figures, month by month from January 2025.
+
+    Args:
+        figures: A file that `quantsight recall --refresh` wrote, in place of the bundled figures.
+    """
+    asked = load_figures(user_path(figures)) if figures else load_figures()
     return Task(
-        dataset=[figure_to_sample(figure) for figure in load_figures()],
+        dataset=[figure_to_sample(figure) for figure in asked],
         solver=generate(),
         scorer=closer(),
         version=1,
+        metadata={QUESTION_COUNTS: dict(Counter(figure.month for figure in asked))},
     )
 
 
