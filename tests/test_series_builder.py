@@ -210,6 +210,11 @@ def test_due_within_asks_only_what_a_source_in_good_order_will_have_published():
         [1, "2025-08-22", 6, 6, 1],
         [2, "2025-08-29", 9, 15, 2],
     ]
+    Path("data").mkdir()
+    every = ("--due-within", 14, "--catalogue=mine", "--data-dir=data")
+    unnamed = from_series(*options, *every, sources=(), out="every").json
+    assert unnamed["sources"].keys() == {"quick", "slow", "behind"}
+    assert "gold" not in unnamed["failed"] and "vix" in unnamed["failed"]
     chosen = ("--catalogue=mine", "--source=monthly", "--until=2025-09-30", "--out=other")
     printed = quantsight("questions", "from-series", *options, *chosen).out
     assert "Questions due" in printed and "7 2025-10-03 2 2 1" in " ".join(printed.split())

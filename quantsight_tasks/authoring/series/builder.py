@@ -14,8 +14,10 @@ from typing import Any
 from dateutil.relativedelta import relativedelta
 
 from quantsight_tasks.authoring.series.corpus import covered_series, write_bulletins
+from quantsight_tasks.authoring.series.declaration import Source
 from quantsight_tasks.authoring.series.eligibility import (
     coming_periods,
+    fewest_days_to_due,
     periods_due_by,
     reason_not_asked,
     settled_periods,
@@ -112,8 +114,12 @@ def build_set(
             return periods_due_by(known, cutoff + timedelta(days=due_within), last)
         return coming_periods(known, last) if is_open else settled_periods(known, last)
 
+    def is_wanted(source: Source) -> bool:
+        is_too_slow = due_within and not origin.only and fewest_days_to_due(source) > due_within
+        return not is_open or (source.renewable and not is_too_slow)
+
     sources, failures = origin.read(
-        data_dir, utc_today(), load, vintages=not monthly, renewable_only=is_open
+        data_dir, utc_today(), load, vintages=not monthly, is_wanted=is_wanted
     )
     size = max(MIN_CORPUS_SIZE, BULLETINS_PER_QUESTION * count // len(cutoffs))
     covered: list[KnownSeries] = []

@@ -4,6 +4,7 @@ import statistics
 from datetime import date, timedelta
 from itertools import pairwise
 
+from quantsight_tasks.authoring.series.declaration import Source
 from quantsight_tasks.authoring.series.history import KnownSeries
 
 MIN_FIGURES = 3
@@ -105,6 +106,15 @@ def periods_due_by(known: KnownSeries, day: date, until: date) -> list[date]:
     lag = timedelta(days=known.series.source.lag_of(known.series.measure))
     ends = coming_periods(known, min(until, day - lag))
     return ends if ends and not is_stale(known) else []
+
+
+def fewest_days_to_due(source: Source) -> int:
+    """Return the least time from a cutoff until one of the source's later periods is published."""
+    end = date(2027, 2, 28)  # That of the shortest month
+    return min(
+        (end - measure.calendar.start(end)).days + 1 + source.lag_of(measure)
+        for measure in source.measures
+    )
 
 
 def _days_overdue(known: KnownSeries) -> int:

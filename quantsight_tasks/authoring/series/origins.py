@@ -58,14 +58,14 @@ class Origin(BaseModel):
         use: Callable[[History], T],
         *,
         vintages: bool = True,
-        renewable_only: bool = False,
+        is_wanted: Callable[[Source], bool] = lambda source: True,
     ) -> tuple[list[T], dict[str, str]]:
         """Apply `use` to each source's history, and return as `read_archives` does."""
         if self.table:
             return [
                 use(History(read_table(self.table, find_table(self.table, data_dir), today)))
             ], {}
-        wanted = [one for one in self.sources(data_dir) if one.renewable or not renewable_only]
+        wanted = list(filter(is_wanted, self.sources(data_dir)))
         return read_archives(wanted, data_dir, lambda archive: use(History(archive, vintages)))
 
     def sources(self, data_dir: Path | None) -> list[Source]:
