@@ -33,19 +33,20 @@ class Commit(NamedTuple):
 
 @dataclass(frozen=True)
 class Repository:
-    """Reads a local git repository, with or without a work tree."""
+    """Reads a local git repository, with or without a work tree. `head` is its default branch."""
 
     path: Path
     is_lazy: bool = False
+    head: str = "HEAD"
 
-    def commits(self, revision: str = "HEAD", paths: Sequence[str] = ()) -> list[Commit]:
+    def commits(self, revision: str = "", paths: Sequence[str] = ()) -> list[Commit]:
         """Return a branch's commits, oldest first, or only those that changed `paths`.
 
         Each has its UTC day, raised to its parent's where a wrong clock made it earlier.
         """
         commits, latest = [], 0
         options = ("--first-parent", "--reverse", "--timestamp")
-        for seconds, sha in self._revisions(options, revision, paths):
+        for seconds, sha in self._revisions(options, revision or self.head, paths):
             latest = max(latest, int(seconds))
             commits.append(Commit(sha, datetime.fromtimestamp(latest, UTC).date()))
         return commits
@@ -58,8 +59,9 @@ class Repository:
         if not (last := self._revisions(("-1", "--first-parent", "--timestamp"), commit, paths)):
             return None
         [(seconds, sha)] = last
-        options = ("-r", "-z", "--name-status", "-M100%", "--diff-merges=first-parent")
-        changes = self._git("diff-tree", *options, "--no-commit-id", sha).decode(errors="replace")
+        [(_, *parents)] = self._revisions(("-1", "--parents"), sha)
+        options = ("-r", "-z", "--name-status", "-M100%", "--no-commit-id")
+        changes = self._git("diff-tree", *options, *parents[:1], sha).decode(errors="replace")
         moves = {new: old for old, new in re.findall(r"R100\0([^\0]*)\0([^\0]*)", changes)}
         touched = set(paths).intersection(changes.split("\0"))
         if touched and touched <= moves.keys():
@@ -67,13 +69,14 @@ class Repository:
         return datetime.fromtimestamp(int(seconds), UTC).date()
 
     def commit_as_of(
-        self, day: date, revision: str = "HEAD", paths: Sequence[str] = ()
+        self, day: date, revision: str = "", paths: Sequence[str] = ()
     ) -> Commit | None:
         """Return the last commit made by the end of `day` in UTC, or None if there was none.
 
         Branches that were merged later count too. Given `paths`, only a commit that holds their
         latest change by that day is returned, since another branch may have had stale copies.
         """
+        revision = revision or self.head
         earlier = [commit for commit in self._ancestors(revision) if commit.day <= day]
         if paths:
             options = ("--full-history", "--no-merges")
@@ -180,10 +183,9 @@ def _download(url: str, folder: Path, lazy: bool) -> Repository:
             inside = f"--git-dir={folder}"
             run_git(inside, "config", "remote.origin.url", url)
             run_git(inside, "fetch", *options, "origin", f"+HEAD:{_DEFAULT_BRANCH}")
-            run_git(inside, "symbolic-ref", "HEAD", _DEFAULT_BRANCH)
-        else:
-            with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-                clone = ("-c", "clone.defaultRemoteName=origin", "clone", "--bare")
-                run_git(*clone, "--single-branch", *options, "--", url, f"{scratch}/clone")
-                Path(scratch, "clone").rename(folder)
-    return Repository(folder, lazy)
+            return Repository(folder, lazy, _DEFAULT_BRANCH)
+        with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+            clone = ("-c", "clone.defaultRemoteName=origin", "clone", "--bare", "--single-branch")
+            run_git(*clone, *options, "--", url, f"{scratch}/clone")
+            Path(scratch, "clone").rename(folder)
+        return Repository(folder, lazy)

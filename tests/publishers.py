@@ -3,6 +3,7 @@
 Each reply runs up to today, and includes the period that is still filling.
 """
 
+import re
 import zlib
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
@@ -13,6 +14,12 @@ from servers import Response
 
 FIRST_DAY = "2025-01-01"
 ISO = "%Y-%m-%d"
+HONG_KONG_POINTS = (
+    "Airport",
+    "Express Rail Link West Kowloon",
+    "Hong Kong-Zhuhai-Macao Bridge",
+    "Lo Wu",
+)
 SOCRATA_TIME = "%Y-%m-%dT00:00:00.000"
 
 
@@ -80,7 +87,9 @@ def new_york_fed(days, path, query):
 
 def futures(days, path, query):
     names = ("report_date_as_yyyy_mm_dd", "cftc_contract_market_code", "open_interest_all")
-    every = rows(on(days, 1), ["088691", "067651 ", "002602"], 5e5, spelling=SOCRATA_TIME)
+    every = rows(
+        on(days, 1), ["088691", "067651 ", "002602", "099741", "239747"], 5e5, spelling=SOCRATA_TIME
+    )
     records = (dict(zip(names, map(str, row), strict=True)) for row in every)
     long = "noncomm_positions_long_all"
     return socrata((one | {long: one["open_interest_all"][1:]} for one in records), query)
@@ -104,7 +113,7 @@ def transit(days, path, query):
 
 
 def straits(days, path, query):
-    every = rows(days, ["Suez Canal", "Panama Canal", "Strait of Hormuz"], 60)
+    every = rows(days, re.findall("'(.*?)'", query["where"]), 60)
     records = ({"attributes": {"date": d, "portname": name, "n_total": v}} for d, name, v in every)
     own, more, _ = page(records, query.get("resultOffset", 0))
     return {"features": own} | ({"exceededTransferLimit": True} if more else {})
@@ -135,7 +144,7 @@ def germany_power(days, path, query):
 
 
 def chicago(days, path, query):
-    every = rows(days[:-8], ["THEFT", "BATTERY"], 120, spelling=SOCRATA_TIME)
+    every = rows(days[:-8], re.findall("'([A-Z ]+)'", query["$where"]), 120, spelling=SOCRATA_TIME)
     return socrata(({"day": d, "primary_type": kind, "n": str(v)} for d, kind, v in every), query)
 
 
@@ -217,14 +226,12 @@ def england_respiratory(days, path, query):
 
 
 def delphi(days, path, query):
-    every = rows(on(days[:-6], 5), ["il", "oh", "tx"], 2, 5)
+    every = rows(on(days[:-6], 5), ["ga", "il", "oh", "pa", "tx"], 2, 5)
     return lines("geo_value,fill_method,reference_time,value\n", "{1},source,{0},{2}", every)
 
 
 def hong_kong(days, path, query):
-    places = [
-        f"{place},{way}" for place in ("Airport", "Lo Wu") for way in ("Arrival", "Departure")
-    ]
+    places = [f"{place},{way}" for place in HONG_KONG_POINTS for way in ("Arrival", "Departure")]
     header = "\ufeffDate,Control Point,Arrival / Departure,Hong Kong Residents,Mainland Visitors,"
     every = rows(days[:-1], places, 20_000, spelling="%d-%m-%Y")
     return lines(f"{header}Other Visitors,Total,\n", "{0},{1},{2},{2},{2},{2},", every)

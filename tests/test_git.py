@@ -96,6 +96,13 @@ def test_a_cache_that_holds_every_branch_is_still_updated(remote):
     assert newest() == (b"February", "2025-02-01")
 
 
+def test_the_cache_keeps_its_own_head_for_earlier_releases():
+    commit("hub", "2025-01-01", {"ships.csv": "January"})
+    newest(), newest()
+    (head,) = Path("cache/git").glob("*/HEAD")
+    assert head.read_text().startswith("ref: refs/heads/")
+
+
 def test_the_users_settings_change_nothing(monkeypatch):
     commit("hub", "2025-01-01", {"old.csv": "January"})
     upstream("mv old.csv ships.csv")

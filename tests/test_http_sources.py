@@ -123,7 +123,14 @@ def test_a_source_is_not_stale_out_of_its_season_or_when_nobody_renews_it(publis
 
 def test_a_measure_with_no_figure_fails_the_check(publisher):
     publisher.declare('where = { port = "Nowhere" }')
-    assert "no whole period has a figure in measure ships" in check()["failure"]
+    assert "no whole period has a figure for measure ships" in check()["failure"]
+
+
+def test_each_series_that_a_declaration_names_is_checked(publisher):
+    publisher.declare('names.port = { Aldport = "Aldport", Brimsea = "Brimsea Quay" }')
+    assert check()["failure"] == "no whole period has a figure for Brimsea Quay"
+    publisher.reply += "2025-03-31,Brimsea,200\n"
+    assert check()["failure"].startswith("the next figure of harbours.ships-brimsea-quay was due")
 
 
 def test_the_request_names_us_and_fills_in_its_days(publisher, monkeypatch):
@@ -308,6 +315,13 @@ def test_a_day_that_may_be_filling_is_not_a_figure(publisher, lag, last):
     assert not any(" 77 " in question.background for question in ask())
 
 
+def test_a_figure_that_is_set_ahead_needs_no_later_change(publisher):
+    publisher.declare(f"{DAILY}\nset_ahead = true", lag_days=1)
+    publisher.reply = days_csv("2025-08-02")
+    ends = [check(day)["measures"][0]["period_end"] for day in ("2025-08-02", "2025-08-03")]
+    assert ends == ["2025-08-01", "2025-08-02"]
+
+
 def test_a_server_that_stops_with_a_partial_figure_resolves_nothing(publisher):
     publisher.declare(DAILY, lag_days=1)
     publisher.reply = days_csv("2025-08-01")
@@ -383,6 +397,17 @@ def test_a_snapshot_shows_what_was_known_and_without_one_the_set_says_so(publish
 
     publisher.declare(source="revised = true", path="/another-harbour")
     assert closed_set()[1].history_revised
+
+
+@pytest.mark.parametrize(("day", "latest"), [("2025-07-10", "629"), ("2025-08-15", "128")])
+def test_only_a_snapshot_of_the_cutoff_day_shows_that_a_figure_was_late(publisher, day, latest):
+    publisher.declare(source="revised = true")
+    publisher.reply = ships_csv("2025-05-31", **ONE_PORT)
+    check(day)
+    publisher.reply = ships_csv("2026-02-28", revision=500, **ONE_PORT)
+    _, question, _ = closed_set()
+    assert f"was {latest} " in question.background
+    assert question.history_revised == (latest == "629")
 
 
 def test_snapshots_are_kept_apart_from_the_cache_and_never_replaced(publisher, monkeypatch):

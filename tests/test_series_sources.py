@@ -218,9 +218,6 @@ def test_the_real_files_are_read_and_give_the_world_sets_answers():
     assert len({series.subject for series in every.values()}) == len(every)
     for question in load_questions("world-2025") + load_questions("world-2026"):
         figures = {figure.end: figure.value for figure in every[question.series].versions}
-        # Late reports were still adding to San Francisco's last weeks.
-        if question.cluster == "sf-police-incidents" and question.resolution_date > max(figures):
-            continue
         assert figures[question.resolution_date] == question.answer
 
 

@@ -1,5 +1,6 @@
 """What users stored with an earlier release still opens."""
 
+import json
 import math
 import shutil
 from pathlib import Path
@@ -84,6 +85,15 @@ def test_stored_scored_copies_give_the_same_scores_by_themselves(format_2, lost)
     assert after[["status", "mlis"]].to_csv(index=False) == before[["status", "mlis"]].to_csv(
         index=False
     )
+
+
+def test_a_snapshot_is_read():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "snapshots-1", "data")
+    options = ("--catalogue", "data", "--source", "harbours", "--data-dir", "data", "--json")
+    (source,) = json.loads(quantsight("sources", "check", *options).out)["sources"]
+    assert [(one["period_end"], one["value"]) for one in source["measures"]] == [
+        ("2025-06-30", 129)
+    ]
 
 
 def test_a_set_with_frozen_rules_keeps_its_outcomes_and_what_is_held():

@@ -70,7 +70,7 @@ def recall(
     write_chart(result, out / "recall.svg")
     say(f"Wrote {out / 'recall.svg'}")
     if not as_json:
-        _print_next_step(result)
+        _print_next_step(result, refresh)
 
 
 def _fresh_figures(data_dir: Path | None) -> list["MonthlyFigure"]:
@@ -83,11 +83,12 @@ def _fresh_figures(data_dir: Path | None) -> list["MonthlyFigure"]:
     return figures
 
 
-def _print_next_step(result: "RecallResult") -> None:
+def _print_next_step(result: "RecallResult", is_refreshed: bool) -> None:
     if not (new := result.new_set):
+        hint = "" if is_refreshed else " A run with --refresh tests up to last month."
         print_text(
-            f"The figures end in {result.months[-1].month}, and show no safe cutoff. With "
-            "--refresh they run to last month. Questions about the future are safe for any model:"
+            f"The figures end in {result.months[-1].month}, and show no safe cutoff.{hint} "
+            "Questions about the future are safe for any model:"
         )
     elif new.status == "safe":
         print_text(f"A cutoff of {new.cutoff} is safe. To build a set from it:")

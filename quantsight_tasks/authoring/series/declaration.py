@@ -73,6 +73,7 @@ class Measure(BaseModel):
     span_days: int | None = Field(default=None, ge=1)
     lag_days: int | None = Field(default=None, ge=0)
     months_asked: list[Annotated[int, Field(ge=1, le=12)]] = list(range(1, 13))
+    set_ahead: bool = False
     scheduled: bool = False
     facts: dict[date, str] = {}
     holidays: str = ""
@@ -90,6 +91,7 @@ class Measure(BaseModel):
     revised: bool | None = None
     min_steps: int = Field(default=20, ge=0)
     asked: bool = True
+    retired: bool = False
     ask_only: dict[str, OneOrMore[str]] = {}
 
     @property

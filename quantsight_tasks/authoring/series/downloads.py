@@ -8,7 +8,7 @@ import gzip
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -92,9 +92,13 @@ class Downloads:
             contents[name] = gzip.decompress(content) if content[:2] == GZIP_MAGIC else content
             sha256 = hashlib.sha256(contents[name]).hexdigest()
             files[name] = _File(url_hash=self.http.url_hashes[name], sha256=sha256)
-        record = _Record(time=datetime.now(UTC), files=files)
-        if (own := self._stored()) and (own[-1].day, own[-1].record.files) == (utc_today(), files):
-            return
+        time = datetime.now(UTC)
+        for last in self._stored()[-1:]:
+            if (last.day, last.record.files) == (time.date(), files):
+                return
+            # A clock that was set back must not make this one the older.
+            time = max(time, last.record.time + timedelta(microseconds=1))
+        record = _Record(time=time, files=files)
         self.folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=self.folder, prefix=".") as scratch:
             (part := Path(scratch, "part")).mkdir()

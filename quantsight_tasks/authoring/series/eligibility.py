@@ -19,6 +19,8 @@ DAYS_OF_GRACE = 7
 
 def reason_left_out(known: KnownSeries) -> str:
     """Return why a series is of no use even to the corpus, or "" if it is of use."""
+    if known.series.measure.retired:
+        return "its declaration keeps it only to resolve earlier questions"
     if len(known.figures) < MIN_FIGURES:
         return f"it has fewer than {MIN_FIGURES} figures"
     if _days_overdue(known) > MAX_DAYS_OVERDUE:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from quantsight_tasks.authoring.series.archive import Archive
-from quantsight_tasks.authoring.series.declaration import Source
+from quantsight_tasks.authoring.series.declaration import Measure, Source
 from quantsight_tasks.authoring.series.eligibility import is_stale, next_due
 from quantsight_tasks.authoring.series.fetching import read_archives
 from quantsight_tasks.authoring.series.history import History, KnownSeries
@@ -17,7 +17,7 @@ Status = Literal["fresh", "stale", "unreadable", "not renewed"]
 
 @dataclass(frozen=True)
 class LastFigure:
-    """Describes the newest figure of one measure. `age_days` counts from its period's end."""
+    """Describes how far one measure has come. `age_days` counts from its period's end."""
 
     measure: str
     series: str
@@ -58,23 +58,43 @@ def check_sources(
 
 def _check(archive: Archive, today: date) -> SourceCheck:
     source, every = archive.source, History(archive, vintages=False).known_on(today)
+    in_use = [one for one in source.measures if not one.retired]
     figures, empty = [], []
-    for measure in [one for one in source.measures if one.asked] or source.measures:
-        # Single series come to an end, as when a driver retires, so the newest speaks for all.
-        if own := [known for known in every if known.series.measure is measure]:
-            figures.append(_last_figure(max(own, key=lambda known: known.figures[-1].end)))
-        else:
-            empty.append(measure.name)
-    figures.sort(key=lambda figure: figure.next_due or date.max)
+    for measure in [one for one in in_use if one.asked] or in_use:
+        own = [known for known in every if known.series.measure is measure]
+        groups = _by_declared_label(measure, own) if source.http else {}
+        groups = groups or {f"measure {measure.name}": own}
+        empty += [name for name, group in groups.items() if not group]
+        # Single series come to an end, as when a driver retires, so the newest speaks for a group.
+        newest = (
+            max(one, key=lambda known: known.figures[-1].end) for one in groups.values() if one
+        )
+        figures += sorted(map(_last_figure, newest), key=_next_due)[:1]
+    figures.sort(key=_next_due)
     if empty:
-        failure = f"no whole period has a figure in measure {', '.join(empty)}"
+        failure = f"no whole period has a figure for {', '.join(dict.fromkeys(empty))}"
         return SourceCheck(source.name, "unreadable", failure, figures)
     if not source.renewable:
         return SourceCheck(source.name, "not renewed", "", figures)
-    if figures[0].is_stale:
-        failure = f"the next figure of {figures[0].measure} was due on {figures[0].next_due}"
+    if figures and figures[0].is_stale:
+        failure = f"the next figure of {figures[0].series} was due on {figures[0].next_due}"
         return SourceCheck(source.name, "stale", failure, figures)
     return SourceCheck(source.name, "fresh", "", figures)
+
+
+def _by_declared_label(measure: Measure, own: list[KnownSeries]) -> dict[str, list[KnownSeries]]:
+    """Group series under each label's value that is spelled out, since a server may lack any."""
+    declared = {"item": measure.values} | measure.names
+    return {
+        word: [known for known in own if known.series.labels[label] == word]
+        for label, words in declared.items()
+        for word in measure.ask_only.get(label, words.values())
+        if words
+    }
+
+
+def _next_due(figure: LastFigure) -> date:
+    return figure.next_due or date.max
 
 
 def _last_figure(known: KnownSeries) -> LastFigure:

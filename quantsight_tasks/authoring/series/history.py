@@ -127,6 +127,12 @@ def _known(
     facts = vintage.facts if vintage else past | series.measure.facts
     if vintage and files and (as_it_stood := vintage.figures_on(day)):
         later = [figure for figure in by_lag if figure.end > as_it_stood[-1].end]
+        if files.downloaded:
+            # A snapshot is made only when the user runs something, so it may be weeks behind.
+            missed = later if files.day != day else []
+            return KnownSeries(
+                series, day, as_it_stood + missed, facts, is_revised and bool(missed)
+            )
         if not is_revised:
             return KnownSeries(series, day, as_it_stood + later, facts, False, files.commit)
         if not later or later[0].published > day - timedelta(days=MAX_DAYS_BEHIND):
@@ -148,7 +154,7 @@ def read_series(source: Source, measure: Measure, files: Snapshot) -> Iterator[S
             figures = periodic_figures(rows, measure)
             if files.downloaded:
                 assert files.day and copied_on, "a download is dated"
-                last_end = _last_finished(source.lag_of(measure), files.day, copied_on)
+                last_end = _last_finished(source, measure, files.day, copied_on)
                 figures, copied_on = figures[figures["end"] <= last_end], files.day
             # Without a day of its own, a folder may have been saved at any time.
             dated = copied_on if files.day else None
@@ -162,13 +168,15 @@ def read_series(source: Source, measure: Measure, files: Snapshot) -> Iterator[S
         raise UserError(f"measure {measure.name}: {error}") from None
 
 
-def _last_finished(lag_days: int, downloaded_on: date, changed_on: date) -> pd.Timestamp:
+def _last_finished(
+    source: Source, measure: Measure, downloaded_on: date, changed_on: date
+) -> pd.Timestamp:
     """Return the last day on which a period may end, for a download to hold its whole figure.
 
     A server shows periods that are still filling, and goes on showing one if its updates stop.
     """
-    due = downloaded_on - timedelta(days=lag_days)
-    return pd.Timestamp(min(due, changed_on - timedelta(days=1)))
+    due = downloaded_on - timedelta(days=source.lag_of(measure))
+    return pd.Timestamp(due if measure.set_ahead else min(due, changed_on - timedelta(days=1)))
 
 
 def _versions(
