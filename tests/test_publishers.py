@@ -251,7 +251,7 @@ def due_within_two_weeks(cutoff, sources):
         for measure in source.measures:
             # Without a weekday, the calendar doesn't say when weeks end.
             is_known = measure.period == "day" or (measure.period == "week" and measure.weekday)
-            if is_known and measure.asked and not measure.scheduled:
+            if is_known and measure.asked and not (measure.scheduled or measure.retired):
                 last = cutoff + timedelta(days=14 - source.lag_of(measure))
                 ends = [
                     end

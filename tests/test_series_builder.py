@@ -157,6 +157,16 @@ def test_an_excluded_set_takes_its_series_and_its_future_with_it(row, kept):
     assert "Aldport" not in shown_text(questions)
 
 
+def test_an_excluded_series_takes_with_it_the_one_that_replaced_it():
+    declare('retired = true\n[[measure]]\nname = "settled"', csv=ships_csv())
+    row = {"series": "harbours.ships-aldport", "cutoff": "2024-08-31"}
+    write_rows("test.jsonl", [row | {"question": "How many?", "answer": 1}])
+    options = ("--cutoff", "2024-01-31", "--until", "2025-06-30", "--every", "month")
+    asked = {q.series for q in built(*options, "--exclude", "test.jsonl")}
+    assert asked and "harbours.settled-aldport" not in asked
+    assert "harbours.settled-aldport" in {q.series for q in built(*options)}
+
+
 def test_an_open_set_leaves_out_series_that_are_behind_or_often_skip():
     rows = ships_csv(last="2025-06-30", ports=["Aldport", "Behind", "Skips"])
     declare(csv=re.sub(r"2025-0[56].*Behind.*\n|2025-0[1245].*Skips.*\n", "", rows))

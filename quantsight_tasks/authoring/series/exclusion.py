@@ -45,8 +45,12 @@ class Exclusion:
         inferred = {name for name in self.inferred if name.startswith(prefix)}
         if inferred - {series.plain_id for series in every}:
             return set()
-        return {
-            series.id
+        excluded = [
+            series
             for series in every
-            if series.plain_id not in inferred and not {series.id, series.exact_id} & self.series
-        }
+            if series.plain_id in inferred or {series.id, series.exact_id} & self.series
+        ]
+        # What took a retired measure's place counts the same things under another id.
+        replaced = [series.labels for series in excluded if series.measure.retired]
+        kept = {series.id for series in every if series.labels not in replaced}
+        return kept - {series.id for series in excluded}
