@@ -10,7 +10,7 @@ from quantsight_tasks.forecasting.baseline import background_figure, period_aske
 from quantsight_tasks.forecasting.bulletins import bulletin_figures
 from quantsight_tasks.forecasting.extrapolation import interval_from_figure, interval_from_history
 from quantsight_tasks.scoring.forecast import score_forecast
-from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, log_interval_score
+from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, log_interval_score, smooth_exp
 
 # A normal 90% interval is this many standard deviations wide.
 WIDTH_IN_DEVIATIONS = 3.29
@@ -53,7 +53,7 @@ def variant(run, name, seed, stretch=1.0, noise=0.5, refusals=0.0):
     lower, upper = on_log_scale(run, "lower", "upper")
     moves = noise * (upper - lower) / WIDTH_IN_DEVIATIONS * rng.normal(size=len(run))
     middle, reach = (lower + upper) / 2 + moves, stretch * (upper - lower) / 2
-    lower, upper = (_from_log_scale(middle + side * reach, run["log_floor"]) for side in (-1, 1))
+    lower, upper = (smooth_exp(middle + side * reach, run["log_floor"]) for side in (-1, 1))
     scores = log_interval_score(lower, upper, run["truth"], log_floor=run["log_floor"])
     answered = rng.random(len(run)) >= refusals
     mlis = np.where(answered, scores, NO_ANSWER_PENALTY)
@@ -66,10 +66,3 @@ def variant(run, name, seed, stretch=1.0, noise=0.5, refusals=0.0):
         mlis=mlis,
         scaled_mlis=mlis * run["scaled_mlis"] / run["mlis"],
     )
-
-
-def _from_log_scale(logs, floor):
-    """Undo `smooth_log`."""
-    steps = logs - np.log(floor)
-    below = np.where(steps > -2, steps + 1, -np.exp(-steps - 2))
-    return np.asarray(floor) * np.where(steps >= 0, np.exp(steps), below)

@@ -8,7 +8,7 @@ from quantsight_tasks.parsing.replies import Interval, parse_interval
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import load_questions
 from quantsight_tasks.scoring.formulas import log_interval_score
-from quantsight_tasks.scoring.scorers import answered, coverage, mlis
+from quantsight_tasks.scoring.scorers import answered, coverage, mlis, wis
 from quantsight_tasks.zero_shot import zero_shot
 
 __all__ = [
@@ -24,5 +24,6 @@ __all__ = [
     "mlis",
     "parse_interval",
     "search_articles",
+    "wis",
     "zero_shot",
 ]

@@ -5,7 +5,7 @@ from inspect_ai import Task, task
 from quantsight_tasks.forecasting.search_tool import search_articles
 from quantsight_tasks.forecasting.solver import interval_solver
 from quantsight_tasks.forecasting.tasks import prepare_task
-from quantsight_tasks.scoring.scorers import answered, coverage, mlis
+from quantsight_tasks.scoring.scorers import scorers_for
 
 
 @task
@@ -19,6 +19,7 @@ def agentic(
     knowledge_cutoff: str | int | None = None,
     label: str | None = None,
     web_search: bool = False,
+    quantiles: bool = False,
 ) -> Task:
     """Forecast with the background, and with a search over articles dated up to the cutoff.
 
@@ -32,6 +33,7 @@ def agentic(
         knowledge_cutoff: The end of the model's training data, where it is not published.
         label: The run's name in reports. By default, the model's.
         web_search: Also offer a web search. Every question's period must be still to come.
+        quantiles: Ask for nine quantiles in place of the interval, and score them by `wis` too.
 
     Example: `inspect eval quantsight_tasks/agentic --model openai/gpt-5.4 --limit 50`
     """
@@ -47,12 +49,13 @@ def agentic(
         index=index,
         max_iterations=max_iterations,
         web_search=web_search,
+        quantiles=quantiles,
     )
     return Task(
         dataset=parts.dataset,
         # The set-up hands out the tool with its cutoff, so that both hold under any --solver.
         setup=parts.setup,
         solver=interval_solver(max_iterations),
-        scorer=[mlis(), coverage(), answered()] if parts.has_answers else [answered()],
+        scorer=scorers_for(parts.has_answers, quantiles),
         **parts.options,
     )

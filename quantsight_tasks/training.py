@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.forecasting.arguments import check_quantile_setting
 from quantsight_tasks.forecasting.prompts import Setting, question_prompt
+from quantsight_tasks.parsing.quantile_lines import read_quantiles
 from quantsight_tasks.parsing.replies import read_marked_interval
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE, score_forecast
+from quantsight_tasks.scoring.quantiles import at_nine_levels
 
 __all__ = ["LOWEST_REWARD", "reward", "training_rows", "trl_reward"]
 
@@ -19,7 +23,13 @@ LINEAR_UP_TO = 100.0
 Completion = str | Sequence[Mapping[str, Any]]
 
 
-def reward(reply: str, question: Question, confidence: float = DEFAULT_CONFIDENCE) -> float:
+def reward(
+    reply: str,
+    question: Question,
+    confidence: float = DEFAULT_CONFIDENCE,
+    *,
+    quantiles: bool = False,
+) -> float:
     r"""Return a reward from 0 to 1 for a reply. Higher is better, and only no answer gets 0.
 
     With s the scaled MLIS, or the MLIS where the question has no reference, the reward is
@@ -29,19 +39,19 @@ def reward(reply: str, question: Question, confidence: float = DEFAULT_CONFIDENC
         reply: The model's text. Only a marked answer counts, such as LOWER and UPPER lines.
         question: A question that has an answer.
         confidence: The level that the prompt asked for.
+        quantiles: Whether it asked for nine quantiles. Then s is the scaled WIS, or the WIS.
 
     >>> question = Question(id="a", question="How many?", answer=150, cluster="a")
     >>> replies = ["LOWER: 100\nUPPER: 200", "LOWER: 10\nUPPER: 20", "I can't say."]
     >>> [round(reward(reply, question), 3) for reply in replies]
     [0.997, 0.795, 0.0]
     """
-    _check_scorable(question, confidence)
+    _check_scorable(question, confidence, quantiles)
     try:
-        interval = read_marked_interval(reply, question.unit, confidence)
+        plain, scaled = _scores(reply, question, confidence, quantiles)
     except ValueError:
         return LOWEST_REWARD
-    scores = score_forecast(interval, question, confidence)
-    score = scores.mlis if math.isnan(scores.scaled_mlis) else scores.scaled_mlis
+    score = plain if math.isnan(scaled) else scaled
     if score <= LINEAR_UP_TO:
         return 1 - score / (2 * LINEAR_UP_TO)
     return LINEAR_UP_TO / (2 * score)
@@ -52,6 +62,7 @@ def training_rows(
     *,
     confidence: float = DEFAULT_CONFIDENCE,
     with_background: bool = True,
+    quantiles: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Yield a row for each question: a chat prompt, and the columns that `trl_reward` reads.
 
@@ -61,14 +72,17 @@ def training_rows(
         questions: Questions that have answers.
         confidence: The level that the prompt asks for.
         with_background: Whether to use the prompt of the `context` task, or that of `zero_shot`.
+        quantiles: Whether to ask for nine quantiles. The rows then have a column that says so.
 
     >>> (row,) = training_rows([Question(id="a", question="How many?", answer=150, cluster="a")])
     >>> row["prompt"][0]["role"], row["answer"], row["has_reference"]
     ('user', 150.0, False)
     """
-    setting = Setting(confidence, state_confidence=True, with_background=with_background)
+    setting = Setting(
+        confidence, state_confidence=True, with_background=with_background, quantiles=quantiles
+    )
     for question in questions:
-        _check_scorable(question, confidence)
+        _check_scorable(question, confidence, quantiles)
         yield {
             "prompt": [{"role": "user", "content": question_prompt(question, setting)}],
             "id": question.id,
@@ -79,6 +93,7 @@ def training_rows(
             "has_reference": None not in (question.reference_lower, question.reference_upper),
             "reference_lower": question.reference_lower or 0.0,
             "reference_upper": question.reference_upper or 0.0,
+            **({"quantiles": True} if quantiles else {}),
         }
 
 
@@ -93,9 +108,15 @@ def trl_reward(completions: Sequence[Completion], **columns: Any) -> list[float]
     >>> trl_reward(["LOWER: 150\nUPPER: 150"], **{name: [cell] for name, cell in row.items()})
     [1.0]
     """
+    kinds = columns.get("quantiles", [False] * len(completions))
     try:
         return [
-            reward(_text(completion), _question(columns, row), columns["confidence"][row])
+            reward(
+                _text(completion),
+                _question(columns, row),
+                columns["confidence"][row],
+                quantiles=bool(kinds[row]),
+            )
             for row, completion in enumerate(completions)
         ]
     except KeyError as missing:
@@ -105,7 +126,21 @@ def trl_reward(completions: Sequence[Completion], **columns: Any) -> list[float]
         ) from None
 
 
-def _check_scorable(question: Question, confidence: float) -> None:
+def _scores(
+    reply: str, question: Question, confidence: float, quantiles: bool
+) -> tuple[float, float]:
+    """Return a reply's plain and scaled score, or raise a `ValueError` if it has no answer."""
+    if quantiles:
+        nine = score_distribution(at_nine_levels(read_quantiles(reply, question.unit)), question)
+        return nine.wis, nine.scaled_wis
+    interval = read_marked_interval(reply, question.unit, confidence)
+    scores = score_forecast(interval, question, confidence)
+    return scores.mlis, scores.scaled_mlis
+
+
+def _check_scorable(question: Question, confidence: float, quantiles: bool) -> None:
+    if quantiles:
+        check_quantile_setting(confidence, state_confidence=True)
     if question.answer is None:
         raise UserError(f"The question {question.id} is open. Training needs its answer.")
     if not 0 < confidence < 1:

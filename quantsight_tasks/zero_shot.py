@@ -4,7 +4,7 @@ from inspect_ai import Task, task
 
 from quantsight_tasks.forecasting.solver import interval_solver
 from quantsight_tasks.forecasting.tasks import prepare_task
-from quantsight_tasks.scoring.scorers import answered, coverage, mlis
+from quantsight_tasks.scoring.scorers import scorers_for
 
 
 @task
@@ -15,6 +15,7 @@ def zero_shot(
     state_confidence: bool = True,
     knowledge_cutoff: str | int | None = None,
     label: str | None = None,
+    quantiles: bool = False,
 ) -> Task:
     """Forecast from the question, its unit and the forecast date alone.
 
@@ -25,6 +26,7 @@ def zero_shot(
         state_confidence: Whether the prompt names that level.
         knowledge_cutoff: The end of the model's training data, where it is not published.
         label: The run's name in reports. By default, the model's.
+        quantiles: Ask for nine quantiles in place of the interval, and score them by `wis` too.
 
     Example: `inspect eval quantsight_tasks/zero_shot --model openai/gpt-5.4 --limit 50`
     """
@@ -36,11 +38,12 @@ def zero_shot(
         knowledge_cutoff,
         label,
         with_background=False,
+        quantiles=quantiles,
     )
     return Task(
         dataset=parts.dataset,
         setup=parts.setup,
         solver=interval_solver(max_iterations=1),
-        scorer=[mlis(), coverage(), answered()] if parts.has_answers else [answered()],
+        scorer=scorers_for(parts.has_answers, quantiles),
         **parts.options,
     )

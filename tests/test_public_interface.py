@@ -14,10 +14,11 @@ from quantsight_tasks import analysis, coverage, interval_solver, search_article
 TASK = "questions='open-2025', cutoff=None, confidence=0.9, state_confidence=True"
 NAMING = "knowledge_cutoff=None, label=None"
 SIGNATURES = {
-    "zero_shot": f"{TASK}, {NAMING}",
-    "context": f"{TASK}, {NAMING}",
-    "agentic": f"{TASK}, index=None, max_iterations=5, {NAMING}, web_search=False",
+    "zero_shot": f"{TASK}, {NAMING}, quantiles=False",
+    "context": f"{TASK}, {NAMING}, quantiles=False",
+    "agentic": f"{TASK}, index=None, max_iterations=5, {NAMING}, web_search=False, quantiles=False",
     "mlis": "",
+    "wis": "",
     "coverage": "",
     "answered": "",
     "interval_solver": "max_iterations=5",

@@ -234,16 +234,27 @@ def test_the_reference_forecast_is_scored_but_never_shown():
     assert (row["reference_mlis"], row["scaled_mlis"]) == pytest.approx((math.log(4), 0.5))
 
 
+INTERVAL_WORDS = r"(?!QUANTILE|LABELS)[A-Z_]+"
+
+
 def test_the_words_that_a_model_sees_belong_to_the_task_version(small_set):
     """If this fails, scores are no longer comparable: raise TASK_VERSION and add its hash."""
     tasks = [zero_shot(small_set), context(small_set, state_confidence=False), agentic(small_set)]
     tool = ToolDef(search_articles())
     words = [
         [task.dataset[0].input for task in tasks],
-        {name: value for name, value in vars(prompts).items() if name.isupper()},
+        {
+            name: value
+            for name, value in vars(prompts).items()
+            if re.fullmatch(INTERVAL_WORDS, name)
+        },
         prompts.repair_prompt("why", "ships"),
         tool.description,
         {name: one.description for name, one in tool.parameters.properties.items()},
     ]
     digest = hashlib.sha256(json.dumps(words).encode()).hexdigest()[:12]
     assert digest == {2: "2d32fe592679"}[tasks[0].version]
+    words = agentic(small_set, quantiles=True).dataset[0].input + prompts.repair_prompt(
+        "", "", True
+    )
+    assert hashlib.sha256(words.encode()).hexdigest()[:12] == {2: "HASH"}[tasks[0].version]

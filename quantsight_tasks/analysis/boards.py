@@ -8,6 +8,7 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.logs import SETTINGS
+from quantsight_tasks.analysis.ranking_score import RankingScore, ranking_score
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
@@ -66,6 +67,16 @@ class Board:
         return float(self.first[col.CONFIDENCE])
 
     @property
+    def has_quantiles(self) -> bool:
+        """Return whether the board's runs were asked for nine quantiles."""
+        return bool(self.first[col.QUANTILES])
+
+    @property
+    def score(self) -> RankingScore:
+        """Return the score that the board is ranked by."""
+        return ranking_score(self.forecasts)
+
+    @property
     def is_open(self) -> bool:
         """Return whether some questions were asked before their outcomes existed."""
         return bool(self.forecasts[col.TIMING].any() or len(self.rows) < len(self.forecasts))
@@ -96,9 +107,9 @@ def resolved_for_all(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def best_first(rows: pd.DataFrame) -> pd.DataFrame:
-    """Order rows by the MLIS of their run."""
-    mlis = rows.groupby(col.NAME)[col.MLIS].transform("mean")
-    return rows.loc[mlis.sort_values(kind="stable").index]
+    """Order rows by the mean score of their run."""
+    means = rows.groupby(col.NAME)[ranking_score(rows).column].transform("mean")
+    return rows.loc[means.sort_values(kind="stable").index]
 
 
 def boards_by_study(results: pd.DataFrame) -> list[list[Board]]:
@@ -123,6 +134,7 @@ def _board_order(board: Board) -> tuple[object, ...]:
         -board.model_count,
         not board.first[col.STATE_CONFIDENCE],
         board.confidence != DEFAULT_CONFIDENCE,
+        board.has_quantiles,
         -SETTINGS.index(task) if task in SETTINGS else 1,
         -board.forecasts[col.NAME].nunique(),
         board.title,

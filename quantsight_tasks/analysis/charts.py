@@ -11,6 +11,7 @@ from quantsight_tasks.analysis.chart_parts import (
     ACCENT,
     AS_LINES,
     BACKGROUND,
+    FAINT,
     INK,
     NAME_LABEL,
     TICKS,
@@ -89,8 +90,36 @@ def width_and_error(table: pd.DataFrame, layout: ChartLayout) -> Chart:
     table = with_labels(table, 17 if layout.is_narrow else 21)
     marks = marks_of(table, [col.NAME, col.QUESTIONS, col.RELATIVE_WIDTH, col.RELATIVE_ERROR])
     panel = _line(marks.encode(x=x), y, y_low, col.high(col.RELATIVE_ERROR))
-    panel = panel.properties(width=130 if layout.is_narrow else 160, height=130)
-    return _panels(panel, table, NAME_LABEL, 2 if layout.is_narrow else 4)
+    return _run_panels(panel, table, layout)
+
+
+def calibration(table: pd.DataFrame, layout: ChartLayout) -> Chart:
+    """Return a panel for each run, with its coverage at each level beside the diagonal."""
+    table = with_labels(table, 17 if layout.is_narrow else 21)
+    levels = list(table[col.CONFIDENCE].unique())
+    axis = alt.Axis(values=levels, labelExpr="datum.value * 100", labelOverlap=True)
+    scale = alt.Scale(domain=[0.45, 1], nice=False)
+    marks = marks_of(table, [col.NAME, col.LEVEL, col.COVERAGE]).encode(
+        x=alt.X(f"{col.CONFIDENCE}:Q", title="Level, %", axis=axis, scale=scale)
+    )
+    y, y_low = (number_axis(alt.Y, col.COVERAGE, end) for end in ("", "_low"))
+    diagonal = marks.mark_line(strokeDash=[5, 4], color=FAINT, aria=False).encode(
+        y=alt.Y(f"{col.CONFIDENCE}:Q", title=heading(col.COVERAGE))
+    )
+    return _run_panels(diagonal + _line(marks, y, y_low, col.high(col.COVERAGE)), table, layout)
+
+
+def truth_bands(table: pd.DataFrame, layout: ChartLayout) -> Chart:
+    """Return a histogram for each run, in which a bar's area is its band's share of the truths."""
+    table = with_labels(table, 17 if layout.is_narrow else 21)
+    table = table.assign(height=table[col.SHARE] / table[col.EXPECTED_SHARE], ground=0, even=1)
+    marks = marks_of(table, [col.NAME, col.BAND, col.SHARE, col.EXPECTED_SHARE])
+    axis = alt.Axis(values=[0, 0.25, 0.5, 0.75, 1], labelExpr="datum.value * 100", grid=False)
+    x = alt.X(f"{col.FROM_LEVEL}:Q", title="Percentile", axis=axis)
+    height = alt.Y("height:Q", title="Seen ÷ expected", axis=alt.Axis(format=TICKS, tickCount=4))
+    bars = marks.mark_rect(color=ACCENT, stroke=BACKGROUND, strokeWidth=0.5)
+    even = marks.mark_rule(strokeDash=[5, 4], color=INK, aria=False).encode(y="even:Q")
+    return _run_panels(bars.encode(x, height, x2=col.TO_LEVEL, y2="ground") + even, table, layout)
 
 
 def iterations(table: pd.DataFrame, layout: ChartLayout) -> Chart:
@@ -208,6 +237,11 @@ def _line(marks: Chart, y: Any, y_low: Any, y_high: str) -> Chart:
         marks.mark_line(color=ACCENT, aria=False).encode(y=y),
         marks.mark_point(color=ACCENT, filled=True, size=60, opacity=1).encode(y=y),
     )
+
+
+def _run_panels(panel: Chart, table: pd.DataFrame, layout: ChartLayout) -> Chart:
+    panel = panel.properties(width=130 if layout.is_narrow else 160, height=130)
+    return _panels(panel, table, NAME_LABEL, 2 if layout.is_narrow else 4)
 
 
 def _panels(panel: Chart, table: pd.DataFrame, column: str, across: int) -> Chart:

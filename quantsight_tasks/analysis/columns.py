@@ -6,6 +6,9 @@ released names in `load_results`, the CSV files and `--json`.
 
 from typing import Literal, NamedTuple
 
+from quantsight_tasks.parsing.quantile_lines import LABELS
+from quantsight_tasks.parsing.quantile_lines import LEVELS as QUANTILE_LEVELS
+
 Format = Literal["plain", "share", "dollars", "in full"]
 
 
@@ -54,6 +57,11 @@ REFERENCE_UPPER = _column("reference_upper")
 EPOCH = _column("epoch")
 LOWER = _column("lower", format="in full")
 UPPER = _column("upper", format="in full")
+# The column of each quantile, from `p2_5` to `p97_5`.
+AT_LEVEL = {
+    level: _column(label.lower().replace(".", "_"), label, format="in full")
+    for level, label in zip(QUANTILE_LEVELS, LABELS, strict=True)
+}
 MADE_ON = _column("made_on")
 DAYS_AFTER_CUTOFF = _column("days_after_cutoff", optional=True)
 TIMING = _column("timing", optional=True)
@@ -78,6 +86,9 @@ COVERAGE = _column("coverage", format="share")
 ANSWERED = _column("answered", format="share")
 REFERENCE_MLIS = _column("reference_mlis")
 SCALED_MLIS = _column("scaled_mlis", "Scaled MLIS", optional=True)
+WIS = _column("wis", "WIS", optional=True)
+REFERENCE_WIS = _column("reference_wis")
+SCALED_WIS = _column("scaled_wis", "Scaled WIS", optional=True)
 
 # How a run was made, and what it is called
 RUN = _column("run")
@@ -90,6 +101,7 @@ TASK = _column("task")
 EFFORT = _column("effort")
 CONFIDENCE = _column("confidence")
 STATE_CONFIDENCE = _column("state_confidence")
+QUANTILES = _column("quantiles")
 WEB_SEARCH = _column("web_search")
 TASK_VERSION = _column("task_version")
 QUESTIONS_HASH = _column("questions_hash")
@@ -132,6 +144,8 @@ SUSPECTED = _column("suspected")
 OTHER = _column("other", "Minus")
 MLIS_DIFFERENCE = _column("mlis_difference", "MLIS difference")
 SCALED_MLIS_DIFFERENCE = _column("scaled_mlis_difference", "Scaled MLIS difference", optional=True)
+WIS_DIFFERENCE = _column("wis_difference", "WIS difference", optional=True)
+SCALED_WIS_DIFFERENCE = _column("scaled_wis_difference", "Scaled WIS difference", optional=True)
 COVERAGE_DIFFERENCE = _column("coverage_difference", format="share")
 ANSWERED_DIFFERENCE = _column("answered_difference", format="share")
 APART = _column("apart", "Really apart")
@@ -172,10 +186,22 @@ DISAGREEMENT = _column("disagreement")
 COST_PER_1000 = _column("cost_per_1000", "Dollars per 1,000 questions", format="dollars")
 SKILL = _column("skill", format="share")
 BASELINE_MLIS = _column("baseline_mlis", "Baseline's MLIS")
+BASELINE_WIS = _column("baseline_wis", "Baseline's WIS")
 LEVEL = _column("level")
 LEVELS = _column("levels")
 NESTED = _column("nested", format="share")
 PROMPT = _column("prompt")
+
+# Calibration
+MISSES_BELOW = _column("misses_below", "Truth below")
+MISSES_ABOVE = _column("misses_above", "Truth above")
+SHARE_BELOW = _column("share_below", format="share")
+SHARE_ABOVE = _column("share_above", format="share")
+UNANSWERED = _column("unanswered", "No answer")
+BAND = _column("band")
+FROM_LEVEL = _column("from_level")
+TO_LEVEL = _column("to_level")
+EXPECTED_SHARE = _column("expected_share", format="share")
 
 # The columns of `load_results`, in order.
 RESULTS = (
@@ -186,5 +212,5 @@ RESULTS = (
     TIMING, KIND, SERIES, CUTOFF, RESOLUTION_DATE, ERRORED, CUT_OFF, INPUT_TOKENS, OUTPUT_TOKENS,
     REASONING_TOKENS, COST, LABEL, NOTES, WEB_SEARCH, STUDY_KEY, BOARD_KEY, ASKED_KEY, SET, CREATED,
     LOG_PATH, QUESTIONS_ARG, CUTOFF_ARG, INDEX_ARG, LIMIT, DUE, TARGET, HELD, MADE_ON,
-    DAYS_AFTER_CUTOFF,
+    DAYS_AFTER_CUTOFF, QUANTILES, *AT_LEVEL.values(), WIS, REFERENCE_WIS, SCALED_WIS,
 )  # fmt: skip

@@ -9,28 +9,33 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import counted, listed
 from quantsight_tasks.analysis.estimates import TableRow
 from quantsight_tasks.analysis.gate import Pair, Verdict, judge
+from quantsight_tasks.analysis.ranking_score import BY_MLIS, BY_WIS
 from quantsight_tasks.analysis.results import read_results
 from quantsight_tasks.analysis.statistics import LEVEL
 from quantsight_tasks.analysis.tables.open_sets import days_after_cutoff
 from quantsight_tasks.analysis.tables.pairing import (
     SCORES,
-    mean_gap,
+    mean_gaps,
     score_gaps,
+    scores_beyond_intervals,
     scores_by_question,
 )
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY
 from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
 
 _CONDITIONS = [col.QUESTIONS_HASH, col.TASK, col.CONFIDENCE, col.STATE_CONFIDENCE, col.WEB_SEARCH]
 _FORECASTER = [col.MODEL, col.LABEL, col.EFFORT]
 # Two runs are matched where they alone agree in these columns. The strictest list is tried first.
-_MATCHED_BY = (
-    [*_CONDITIONS, *_FORECASTER, col.BOARD_KEY, col.NAME],
-    [*_CONDITIONS, *_FORECASTER],
-    [col.TASK, col.CONFIDENCE, col.STATE_CONFIDENCE, *_FORECASTER],
-    _CONDITIONS,
-)
+_MATCHED_BY = [
+    [*columns, *kind]
+    for columns in (
+        [*_CONDITIONS, *_FORECASTER, col.BOARD_KEY, col.NAME],
+        [*_CONDITIONS, *_FORECASTER],
+        [col.TASK, col.CONFIDENCE, col.STATE_CONFIDENCE, *_FORECASTER],
+        _CONDITIONS,
+    )
+    for kind in ([col.QUANTILES], [])
+]
 _MUST_AGREE = {col.TASK_VERSION: "task version", col.CONFIDENCE: "confidence level"}
 _MUST_AGREE_ON_QUESTIONS = {
     col.TRUTH: "outcome",
@@ -61,7 +66,8 @@ def compare_runs(
     Args:
         new: The log, or folder of logs, under test.
         old: The log or folder to hold it against.
-        max_regression: The rise in MLIS that is tolerated.
+        max_regression: The rise in score that is tolerated: in WIS where both runs have quantiles,
+            and otherwise in MLIS.
         require_all: Count a question that only the old run has as unanswered by the new.
 
     Raises:
@@ -133,10 +139,13 @@ def _paired(new: pd.DataFrame, old: pd.DataFrame, require_all: bool) -> Pair:
             raise UserError(f"{both} differ in {what}: {new_run[column]} and {old_run[column]}.")
     _check_same_questions(_resolved(new), _resolved(old), both)
     new_scores, old_scores = (scores_by_question(_resolved(rows)) for rows in (new, old))
+    have_wis = all(scores[col.WIS].notna().any() for scores in (new_scores, old_scores))
     if require_all:
         unanswered = old_scores[~old_scores.index.isin(new[col.SAMPLE_ID])]
-        unanswered[col.SCALED_MLIS] *= NO_ANSWER_PENALTY / unanswered[col.MLIS]
-        unanswered[[col.MLIS, col.COVERAGE, col.ANSWERED]] = [NO_ANSWER_PENALTY, 0.0, 0.0]
+        for score in (BY_MLIS, BY_WIS):
+            unanswered[score.scaled] *= score.no_answer / unanswered[score.column]
+            unanswered[score.column] = score.no_answer
+        unanswered[[col.COVERAGE, col.ANSWERED]] = 0.0
         new_scores = pd.concat([new_scores, unanswered])
     new_scores, old_scores = new_scores.align(old_scores, join="inner", axis="index")
     if (clusters := new_scores[col.CLUSTER].nunique()) < MIN_CLUSTERS:
@@ -144,22 +153,23 @@ def _paired(new: pd.DataFrame, old: pd.DataFrame, require_all: bool) -> Pair:
             f"{both} share {counted(len(new_scores), 'resolved question')} in "
             f"{counted(clusters, 'cluster')}. It takes {MIN_CLUSTERS} clusters to judge."
         )
-    return Pair(new_scores, old_scores, new_run[col.CONFIDENCE])
+    return Pair(new_scores, old_scores, new_run[col.CONFIDENCE], BY_WIS if have_wis else BY_MLIS)
 
 
 def _row(new: pd.DataFrame, old: pd.DataFrame, pair: Pair, verdict: Verdict) -> TableRow:
     row: TableRow = {}
+    shown = SCORES + scores_beyond_intervals(pair.score)
     for side, rows, scores in (("new", new, pair.new), ("old", old, pair.old)):
         run = rows.iloc[0]
         row |= {side: run[col.NAME], f"{side}_board": run[col.BOARD], f"{side}_log": run[col.LOG]}
         row[f"{side}_days_after_cutoff"] = days_after_cutoff(rows)
         row[f"{side}_questions"] = _resolved(rows)[col.SAMPLE_ID].nunique()
-        row |= {f"{side}_{score}": scores[score].mean() for score in SCORES}
+        row |= {f"{side}_{score}": scores[score].mean() for score in shown}
     gaps = score_gaps(pair.new, pair.old)
     row |= {"questions": len(gaps), "clusters": gaps[col.CLUSTER].nunique(), "level": LEVEL}
-    for score in SCORES:
-        row |= mean_gap(gaps, score)
     return row | {
+        **mean_gaps(gaps, shown),
+        "score": pair.score.column,
         "regression": bool(verdict.failed),
         "failed": verdict.failed,
         "doubtful_clusters": verdict.doubtful_clusters,

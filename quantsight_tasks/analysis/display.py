@@ -20,12 +20,16 @@ def as_text(table: pd.DataFrame, columns: Sequence[str], between: str = " ") -> 
 
 
 def worth_showing(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
-    """Return `columns` without those that would be blank, or would repeat another."""
+    """Return `columns` without those that would be absent or blank, or would repeat another."""
     optional = (c for c in table if c in col.DECLARED and col.DECLARED[c].is_optional)
     hidden = {c for c in optional if (table[c].isna() | (table[c] == "")).all()}
     if col.COVERAGE_ANSWERED in table and (table[col.ANSWERED] == 1).all():
         hidden |= {col.COVERAGE_ANSWERED, col.MLIS_ANSWERED}
-    return [column for column in columns if column not in hidden]
+    if col.SCALED_WIS in table:
+        hidden.add(col.SCALED_MLIS)
+    if col.SCALED_WIS_DIFFERENCE in table:
+        hidden.add(col.SCALED_MLIS_DIFFERENCE)
+    return [column for column in columns if column in table and column not in hidden]
 
 
 def heading(column: str) -> str:

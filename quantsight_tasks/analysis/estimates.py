@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis.ranking_score import BY_MLIS, ranking_score
 from quantsight_tasks.analysis.statistics import (
     Alternative,
     ratio_interval,
@@ -51,9 +52,11 @@ def ratio_of(name: str, above: ArrayLike, below: ArrayLike, rows: pd.DataFrame) 
 
 
 def skill_of(name: str, rows: pd.DataFrame, rival: str) -> TableRow:
-    """Return 1 − MLIS ÷ the mean of the column `rival`, over the rows that have one."""
+    """Return 1 − the mean score ÷ the mean of the column `rival`, over the rows that have one."""
     rows = rows[rows[rival].notna()]
-    ratio, low, high = ratio_of("ratio", rows[col.MLIS], rows[rival], rows).values()
+    ratio, low, high = ratio_of(
+        "ratio", rows[ranking_score(rows).column], rows[rival], rows
+    ).values()
     return with_interval(name, 1 - ratio, 1 - high, 1 - low)
 
 
@@ -63,12 +66,21 @@ def scaled_mlis(rows: pd.DataFrame) -> TableRow:
     return mean_of(col.SCALED_MLIS, rows[col.SCALED_MLIS], rows)
 
 
+def scaled_scores(rows: pd.DataFrame) -> TableRow:
+    """Return the scaled MLIS and, on a board of quantiles, the scaled WIS."""
+    scaled, known = ranking_score(rows).scaled, rows[rows[col.SCALED_MLIS].notna()]
+    own = {} if scaled == col.SCALED_MLIS else mean_of(scaled, known[scaled], known)
+    return scaled_mlis(rows) | own
+
+
 def headline(rows: pd.DataFrame) -> TableRow:
-    """Return the number of questions and the paper's two figures, coverage and MLIS."""
+    """Return the number of questions, coverage, MLIS and, on a board of quantiles, WIS."""
+    has_wis = ranking_score(rows) != BY_MLIS
     return {
         col.QUESTIONS: rows[col.SAMPLE_ID].nunique(),
         **share_of(col.COVERAGE, rows[col.COVERAGE], rows),
         **mean_of(col.MLIS, rows[col.MLIS], rows),
+        **(mean_of(col.WIS, rows[col.WIS], rows) if has_wis else {}),
     }
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -104,11 +104,11 @@ def read_forecasts(log: Log, count_errors: bool = False) -> list[Forecast]:
     _check_finished(log, samples, count_errors)
     places = {id: place for place, id in enumerate(log.header.eval.dataset.sample_ids or [])}
     samples.sort(key=lambda sample: (sample.epoch, places.get(sample.id, 0)))
-    forecasts = [_read_forecast(sample, log.is_ours) for sample in samples]
+    forecasts = [_read_forecast(sample, log) for sample in samples]
     inputs = {forecast.record.inputs for forecast in forecasts}
     if log.is_ours and inputs != {log.record.inputs or fingerprint(log.record, 1)}:
         raise ValueError("its questions or index changed between attempts; start it afresh")
-    if len({forecast.record.confidence for forecast in forecasts}) > 1:
+    if len({(one.record.confidence, one.record.asks_quantiles) for one in forecasts}) > 1:
         raise ValueError("its samples are scored at different levels; run each level apart")
     return forecasts
 
@@ -136,13 +136,15 @@ def _check_finished(log: Log, samples: list[EvalSampleSummary], count_errors: bo
         )
 
 
-def _read_forecast(sample: EvalSampleSummary, is_ours: bool) -> Forecast:
+def _read_forecast(sample: EvalSampleSummary, log: Log) -> Forecast:
     record = SampleRecord.read(sample.metadata)
+    if not log.is_ours and log.uses_wis:
+        record = replace(record, asks_quantiles=True)
     target = "".join(sample.target)
     if sample.error:
         truth, stored = parse_number(target, record.unit) if target else None, {}
     else:
-        stored = _scores(sample, _needed_scorers(record, target, is_ours))[0].metadata or {}
+        stored = _scores(sample, _needed_scorers(record, target, log))[0].metadata or {}
         if "lower" not in stored:
             raise ValueError("its scores hold no interval; score it again with our scorers")
         truth = stored["truth"]
@@ -158,11 +160,13 @@ def _quantiles(stored: dict[str, Any], record: SampleRecord) -> Quantiles:
     return as_quantiles(Interval(stored["lower"], stored["upper"]), float(record.confidence))
 
 
-def _needed_scorers(record: SampleRecord, target: str, is_ours: bool) -> tuple[str, ...]:
-    """Return the scorers that a sample must have. The first one stores the interval."""
+def _needed_scorers(record: SampleRecord, target: str, log: Log) -> tuple[str, ...]:
+    """Return the scorers that a sample must have. The first one stores the forecast."""
     if (record.is_open or record.is_void) and not target:
         return ("answered",)
-    return SCORERS if is_ours else ("mlis",)
+    if log.is_ours:
+        return SCORERS
+    return ("wis",) if log.uses_wis else ("mlis",)
 
 
 def _scores(sample: EvalSampleSummary, needed: tuple[str, ...]) -> list[Score]:

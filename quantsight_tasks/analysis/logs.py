@@ -50,6 +50,14 @@ class Log:
         return self.task in (*SETTINGS, FILE_TASK) and bool(self.record.questions_hash)
 
     @property
+    def uses_wis(self) -> bool:
+        """Return whether the run has our `wis` scorer, and not another of that name."""
+        return any(
+            scorer.name.rpartition("/")[2] == "wis" and "clustered_stderr" in str(scorer.metrics)
+            for scorer in self.header.eval.scorers or []
+        )
+
+    @property
     def is_copy(self) -> bool:
         """Return whether `quantsight resolve` wrote this log, as a scored copy of another."""
         return bool(self.record.resolved_at)

@@ -17,8 +17,8 @@ from quantsight_tasks.analysis.runs import value_hash
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.forecasting.solver import DEFAULT_ITERATIONS
 
-# The paper's ablations each vary one of these.
-DIMENSIONS = (col.SETTING, col.EFFORT, col.CONFIDENCE, col.STATE_CONFIDENCE)
+# An ablation varies one of these, and holds the others.
+DIMENSIONS = (col.SETTING, col.EFFORT, col.CONFIDENCE, col.STATE_CONFIDENCE, col.QUANTILES)
 MAX_OPTION_CHARACTERS = 40
 
 _BOARD_COLUMNS = (
@@ -37,12 +37,13 @@ def name_runs(runs: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         {
             **run,
             col.SETTING: _setting(host := _run_deciding_board(run, runs), runs),
-            col.BOARD_KEY: value_hash([host[name] for name in _BOARD_COLUMNS]),
+            col.QUANTILES: host[col.QUANTILES],
+            col.BOARD_KEY: _board_key(host),
         }
         for run in runs
     )
     table[col.STUDY] = _studies(table)
-    levels = table[col.CONFIDENCE].map(level_text)
+    levels = table[col.CONFIDENCE].map(level_text).mask(table[col.QUANTILES], "quantiles")
     prompts = table[col.STATE_CONFIDENCE].map({True: "", False: ", level not stated"})
     table[col.BOARD] = table[col.SETTING] + ", " + levels + prompts
     is_shared = table.groupby([col.STUDY_KEY, col.LABEL])[col.MODEL].transform("nunique") > 1
@@ -63,12 +64,19 @@ def level_text(confidence: float) -> str:
     return f"{confidence * 100:g}%"
 
 
+def _board_key(run: Mapping[str, Any]) -> str:
+    # A board of intervals keeps the key that users have stored with its rows.
+    kind = [col.QUANTILES] if run[col.QUANTILES] else []
+    return value_hash([run[name] for name in _BOARD_COLUMNS] + kind)
+
+
 def _run_deciding_board(
     run: Mapping[str, Any], runs: Sequence[Mapping[str, Any]]
 ) -> Mapping[str, Any]:
     """Return the run whose setting decides this one's board: as a rule, the run itself.
 
-    Forecasts from a file have no setting, so they join the board with the most models.
+    Forecasts from a file have no setting, so they join the board with the most models. Nine
+    quantiles hold an interval, so they may join a board of either kind.
     """
     if run[col.TASK] != FILE_TASK:
         return run
@@ -79,12 +87,13 @@ def _run_deciding_board(
         and run[col.BOARD_WANTED] in (None, other[col.TASK])
         and all(other[name] == run[name] for name in (col.ASKED_KEY, col.CONFIDENCE))
         and other[col.STATE_CONFIDENCE]
+        and (run[col.QUANTILES] or not other[col.QUANTILES])
     ]
 
-    def size_of_board(host: Mapping[str, Any]) -> tuple[int, int, bool]:
-        peers = [other for other in candidates if all(other[n] == host[n] for n in _BOARD_COLUMNS)]
+    def size_of_board(host: Mapping[str, Any]) -> tuple[int, bool, int, bool]:
+        peers = [other for other in candidates if _board_key(other) == _board_key(host)]
         models = sum(peer[col.MODEL] != BASELINE for peer in peers)
-        return models, len(peers), host[col.TASK] == "agentic"
+        return models, host[col.QUANTILES], len(peers), host[col.TASK] == "agentic"
 
     return max(candidates, key=size_of_board, default=run)
 

@@ -12,6 +12,7 @@ from quantsight_tasks.analysis.boards import Board, boards_by_study
 from quantsight_tasks.analysis.logs import Unranked
 from quantsight_tasks.analysis.results import read_results
 from quantsight_tasks.analysis.sections import SECTIONS
+from quantsight_tasks.analysis.sections.calibration import OF_QUANTILES
 from quantsight_tasks.analysis.sections.records import Section
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import progress
@@ -39,6 +40,19 @@ class Report:
         """Return one section's table for one board, which may be empty."""
         found = (p.table for p in self.parts if p.section is section and p.board is board)
         return next(found, pd.DataFrame())
+
+    def shown_in_full(self, boards: list[Board]) -> list[ReportPart]:
+        """Return a study's parts that get charts, in the order of their sections.
+
+        They are those of its leading board, and those that only its first board of quantiles has.
+        """
+        of_quantiles = next((board for board in boards if board.has_quantiles), None)
+        parts = [
+            part
+            for part in self.parts
+            if part.board is (of_quantiles if part.section in OF_QUANTILES else boards[0])
+        ]
+        return sorted(parts, key=lambda part: SECTIONS.index(part.section))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return each section's rows for all boards. A section with no rows has no table."""

@@ -25,7 +25,9 @@ from quantsight_tasks.forecasting.contamination import Knowledge
 from quantsight_tasks.forecasting.training_cutoffs import resembles_a_listed_model
 from quantsight_tasks.prices import Prices
 from quantsight_tasks.progress import without_controls
+from quantsight_tasks.scoring.distribution import DistributionScores, score_distribution
 from quantsight_tasks.scoring.forecast import Scores, score_forecast
+from quantsight_tasks.scoring.quantiles import by_level
 
 _MAY_BE_MISSING = (col.TRUTH, col.LOWER, col.UPPER, col.REFERENCE_LOWER, col.REFERENCE_UPPER)
 
@@ -99,12 +101,13 @@ def _question(forecast: Forecast) -> dict[str, Any]:
 
 
 def _forecast(log: Log, forecast: Forecast, prices: Prices | None) -> dict[str, Any]:
-    interval = forecast.interval
+    interval, values = forecast.interval, by_level(forecast.quantiles)
     return {
         col.RUN: log.run_id,
         col.EPOCH: forecast.sample.epoch,
         col.LOWER: interval.lower if interval else None,
         col.UPPER: interval.upper if interval else None,
+        **{column: float(values.get(level, math.nan)) for level, column in col.AT_LEVEL.items()},
         col.MADE_ON: forecast.made_on and str(forecast.made_on),
         col.DAYS_AFTER_CUTOFF: forecast.days_after_cutoff,
         col.TIMING: forecast.timing,
@@ -128,9 +131,12 @@ def _outcome(forecast: Forecast, outcomes: SetOutcomes) -> dict[str, Any]:
     # An open question's answer in a log is only a scored copy's, which may be out of date.
     truth = stored.answer if stored else None if is_open else question.answer
     scores = Scores(math.nan, math.nan, float(bool(forecast.quantiles)))
+    of_nine = DistributionScores()
     if truth is not None:
         answered = question.model_copy(update={"answer": truth})
         scores = score_forecast(forecast.interval, answered, float(forecast.record.confidence))
+        if forecast.record.asks_quantiles:
+            of_nine = score_distribution(forecast.quantiles, answered)
     due = outcomes.schedule.due(question) if is_open else None
     return {
         col.STATUS: "resolved" if truth is not None else "void" if stored else "pending",
@@ -142,6 +148,9 @@ def _outcome(forecast: Forecast, outcomes: SetOutcomes) -> dict[str, Any]:
         col.ANSWERED: scores.answered,
         col.REFERENCE_MLIS: scores.reference_mlis,
         col.SCALED_MLIS: scores.scaled_mlis,
+        col.WIS: of_nine.wis,
+        col.REFERENCE_WIS: of_nine.reference_wis,
+        col.SCALED_WIS: of_nine.scaled_wis,
     }
 
 

@@ -126,6 +126,7 @@ def describe_run(run: Run, identity: str, notes: list[str]) -> dict[str, Any]:
         col.EFFORT: run.effort,
         col.CONFIDENCE: float(record.confidence),
         col.STATE_CONFIDENCE: bool(record.state_confidence),
+        col.QUANTILES: bool(record.asks_quantiles),
         col.TASK_VERSION: spec.task_version,
         col.QUESTIONS_HASH: run.questions_hash,
         col.INDEX_HASH: log.record.index_hash,

@@ -17,6 +17,7 @@ PASSED, REGRESSED, INCOMPARABLE = 0, 1, 2
 _VERDICTS = {PASSED: "pass", REGRESSED: "regression", INCOMPARABLE: "incomparable"}
 _FAILURES = {
     "mlis": "clearly worse by more than {tolerated:g} in MLIS",
+    "wis": "clearly worse by more than {tolerated:g} in WIS",
     "answered": "clearly fewer questions answered",
     "coverage": "coverage clearly further below its target",
 }
@@ -26,7 +27,7 @@ def compare(
     new: Annotated[str, typer.Argument(help="The log, or folder of logs, under test.")],
     old: Annotated[str, typer.Argument(help="The log or folder to hold it against.")],
     max_regression: Annotated[
-        float, typer.Option(metavar="X", help="The rise in MLIS that is tolerated.")
+        float, typer.Option(metavar="X", help="The rise in MLIS, or in WIS, that is tolerated.")
     ] = 0,
     require_all: Annotated[
         bool,
@@ -37,9 +38,9 @@ def compare(
     """Test whether new runs are clearly worse than old ones, on their common questions.
 
     Exits with 1 where NEW is clearly worse in MLIS (by more than X), in coverage or in the share
-    answered; with 0 where it is not; and with 2 where that can't be told. In folders, each new run
-    is matched with the old run of the same model and setting, or else with the only old run left
-    in its setting.
+    answered; with 0 where it is not; and with 2 where that can't be told. Where both runs have
+    quantiles, WIS takes the place of MLIS. In folders, each new run is matched with the old run of
+    the same model and setting, or else with the only old run left in its setting.
 
     Example: quantsight compare logs/tonight logs/release --max-regression 0.05
     """
@@ -75,8 +76,13 @@ def compare(
 
 
 def _doubt(pair: dict[str, Any]) -> str:
+    score, old, new = (
+        pair["score"].upper(),
+        pair[f"old_{pair['score']}"],
+        pair[f"new_{pair['score']}"],
+    )
     return (
-        f"The MLIS of {pair['new']} went from {pair['old_mlis']:.2f} to {pair['new_mlis']:.2f}, "
+        f"The {score} of {pair['new']} went from {old:.2f} to {new:.2f}, "
         f"and its coverage from {pair['old_coverage']:.0%} to {pair['new_coverage']:.0%}, in too "
         f"few clusters for the test to tell. Look at: {', '.join(pair['doubtful_clusters'])}."
     )
@@ -86,7 +92,8 @@ def _verdict(pair: dict[str, Any], tolerated: float) -> str:
     if pair["doubtful_clusters"]:
         return f"No pass. {_doubt(pair)}"
     failures = "; ".join(_FAILURES[check].format(tolerated=tolerated) for check in pair["failed"])
-    passed = f"Pass: not clearly worse by more than {tolerated:g} in MLIS, nor in the other checks"
+    margin = f"{tolerated:g} in {pair['score'].upper()}"
+    passed = f"Pass: not clearly worse by more than {margin}, nor in the other checks"
     return (
         f"{f'Regression: {failures}' if failures else passed}, on {pair['questions']:,} questions "
         f"in {pair['clusters']:,} clusters."
@@ -112,7 +119,7 @@ def _print_comparison(comparison: "Comparison", max_regression: float, require_a
                     cell(pair, difference),
                 ]
                 for score, difference in DIFFERENCES.items()
-                if not math.isnan(pair[difference])
+                if not math.isnan(pair.get(difference, math.nan))
             ),
         )
         print_text(_verdict(pair, max_regression))

@@ -12,6 +12,7 @@ import typer
 
 from quantsight_tasks.cli.options import DefaultCutoff, SetArgument
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import load_set
@@ -45,6 +46,9 @@ def export(
     background: Annotated[
         bool, typer.Option(help="Whether to give the background and the resolution criteria.")
     ] = True,
+    quantiles: Annotated[
+        bool, typer.Option("--quantiles", help="Ask for nine quantiles in place of an interval.")
+    ] = False,
 ) -> None:
     """Write a set as a sheet to fill in for `quantsight score`, or as prompts for training.
 
@@ -57,10 +61,12 @@ def export(
         raise UserError("The sheet is a CSV file. End its name in .csv, or add --format trl.")
     questions = load_set(name_or_file, cutoff).questions
     if format == Format.trl:
-        rows = training_rows(questions, confidence=confidence, with_background=background)
+        rows = training_rows(
+            questions, confidence=confidence, with_background=background, quantiles=quantiles
+        )
         text = "".join(json.dumps(row) + "\n" for row in rows)
     else:
-        text = _sheet(questions, background)
+        text = _sheet(questions, background, LABELS if quantiles else ("lower", "upper"))
     if not out:
         sys.stdout.write(text)
         return
@@ -70,16 +76,16 @@ def export(
     say(f"Wrote {len(questions):,} questions to {out}")
 
 
-def _sheet(questions: list[Question], with_background: bool) -> str:
-    """Return CSV text with a row for each question, and empty columns for its two bounds."""
+def _sheet(questions: list[Question], with_background: bool, to_fill: tuple[str, ...]) -> str:
+    """Return CSV text with a row for each question, and empty columns for its forecast."""
     hidden = () if with_background else ("background", "resolution_criteria")
     columns = [name for name in SHEET_COLUMNS if name not in hidden]
     sheet = io.StringIO()
     writer = csv.writer(sheet)
-    writer.writerow([*columns, "lower", "upper"])
+    writer.writerow([*columns, *to_fill])
     for question in questions:
         cells = (str(getattr(question, name) or "") for name in columns)
-        writer.writerow([*map(_as_text, cells), "", ""])
+        writer.writerow([*map(_as_text, cells), *[""] * len(to_fill)])
     return sheet.getvalue()
 
 

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from quantsight_tasks.analysis.report import Report
 
 _RANKING_COLUMNS = (
-    col.RANK, col.NAME, col.MLIS, col.COVERAGE, col.SCALED_MLIS, col.REFERENCE_SKILL, col.ANSWERED,
-    col.TOKENS, col.COST, col.TIMING, col.DAYS_AFTER_CUTOFF, col.CONTAMINATION,
+    col.RANK, col.NAME, col.WIS, col.MLIS, col.COVERAGE, col.SCALED_WIS, col.SCALED_MLIS,
+    col.REFERENCE_SKILL, col.ANSWERED, col.TOKENS, col.COST, col.TIMING, col.DAYS_AFTER_CUTOFF,
+    col.CONTAMINATION,
 )  # fmt: skip
 _OPEN_COLUMNS = (
     col.NAME,

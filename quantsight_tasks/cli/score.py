@@ -1,5 +1,6 @@
 """Defines `quantsight score`, which scores forecasts from a file."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +10,9 @@ import typer
 from quantsight_tasks.cli.options import DefaultCutoff, Json
 from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.rows import field_name
 from quantsight_tasks.progress import say
+from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
 from quantsight_tasks.questions.sets import DEFAULT_SET, load_set
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
@@ -24,7 +27,7 @@ class TaskName(StrEnum):
 
 def score(
     file: Annotated[
-        Path, typer.Argument(help="A table of id, lower and upper, or of id, quantile and value.")
+        Path, typer.Argument(help="Intervals or quantiles, by id or by series and date.")
     ],
     name: Annotated[str, typer.Option(help="The run's name in reports.")],
     questions: Annotated[
@@ -32,36 +35,47 @@ def score(
     ] = DEFAULT_SET,
     log_dir: Annotated[str, typer.Option(help="Where the log goes.")] = "logs",
     confidence: Annotated[
-        float, typer.Option(help="The level of the intervals.")
-    ] = DEFAULT_CONFIDENCE,
+        float | None, typer.Option(help="The level of the intervals. By default, 0.9.")
+    ] = None,
     setting: Annotated[
         TaskName | None,
         typer.Option(help="The task to be ranked with. By default, the one with the most models."),
     ] = None,
     cutoff: DefaultCutoff = None,
     as_json: Json = False,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=VALUE", help="Read only these rows, or this model. Repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Score forecasts that were made elsewhere, and write a log that is ranked like any other.
 
     Example: quantsight score panel.csv --questions open-2025 --name "Our panel" --log-dir logs
     """
-    from quantsight_tasks.running.forecast_files import read_forecast_file
+    from quantsight_tasks.running.forecast_files import read_file_forecasts
     from quantsight_tasks.running.forecast_logs import write_forecast_log
 
-    if not 0 < confidence < 1:
+    if confidence is not None and not 0 < confidence < 1:
         raise UserError(f"--confidence is {confidence}. Give a number between 0 and 1, as in 0.9.")
     if not file.is_file():
         raise UserError(f"There is no forecasts file at {file}. Check the path.")
     question_set = load_set(questions, cutoff)
-    forecasts = read_forecast_file(file, question_set.questions, confidence)
+    labels = SeriesLabels()
+    with suppress(UserError):  # A user's folder may hold a manifest of another kind.
+        labels = read_manifest(question_set.file, SeriesLabels)
+    read = read_file_forecasts(file, question_set.questions, confidence, _read_where(where), labels)
+    forecasts = read.quantiles
     with reserve_stdout_for_json(as_json):
         log = write_forecast_log(
             forecasts,
             question_set,
             name,
             log_dir,
-            confidence=confidence,
+            confidence=confidence or DEFAULT_CONFIDENCE,
             setting=setting.value if setting else None,
+            quantiles=read.has_nine,
         )
         print()  # Inspect leaves its last line unfinished.
     scored = sum(q.id in forecasts and q.answer is not None for q in question_set.questions)
@@ -72,15 +86,29 @@ def score(
         "questions_in_set": len(question_set.questions),
         "forecasts": len(forecasts),
         "scored": scored,
+        "left_out": read.left_out,
+        "wis": means.get("wis"),
         "mlis": means.get("mlis"),
         "coverage": means.get("coverage"),
         "log": log.location,
     }
     print_facts(facts if as_json else _for_people(facts), as_json)
+    for remark in read.remarks:
+        say(remark)
     if len(forecasts) < len(question_set.questions):
         say("The file covers part of the set. Reports compare it on the questions in common.")
     if scored < len(forecasts):
         say("Open questions are scored by `quantsight resolve`, once their outcomes are known.")
+
+
+def _read_where(options: list[str] | None) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for option in options or []:
+        column, _, value = option.partition("=")
+        if not (column.strip() and value.strip()):
+            raise UserError(f"--where is {option!r}. Write it as in --where model=AutoETS.")
+        where.setdefault(field_name(column), []).append(value)
+    return where
 
 
 def _for_people(facts: dict[str, object]) -> dict[str, object]:

@@ -66,6 +66,9 @@ def sweep(
         bool, typer.Option("--dry-run", help="Print the plan and its cost, and stop.")
     ] = False,
     as_json: Json = False,
+    quantiles: Annotated[
+        bool, typer.Option("--quantiles", help="Ask for nine quantiles in place of an interval.")
+    ] = False,
 ) -> None:
     """Run the paper's experiments. Run it again to finish what failed or was stopped.
 
@@ -74,12 +77,10 @@ def sweep(
     from quantsight_tasks.cli.sweep_cost import cost_summary, print_cost_summary
     from quantsight_tasks.running import sweep as sweeps
 
-    for name in experiment or []:
-        _check_choice("--experiment", name, (*sweeps.EXPERIMENTS, "all"))
+    chosen = _choose_experiments(experiment or ["main"], quantiles)
     _check_choice("--reasoning-effort", reasoning_effort, EFFORT_CHOICES)
-    chosen = list(sweeps.EXPERIMENTS) if "all" in (experiment or []) else experiment or ["main"]
     effort = None if reasoning_effort == "default" else reasoning_effort
-    plan = sweeps.plan_runs(model, chosen, effort)
+    plan = sweeps.plan_runs(model, chosen, effort, quantiles)
     declared = _read_knowledge_cutoffs(knowledge_cutoff or [], model)
     options = sweeps.ModelOptions(max_tokens, timeout, max_connections, declared)
     prices = parse_prices(price)
@@ -111,6 +112,20 @@ def sweep(
     say(f"Next: quantsight report {log_dir} --out report")
 
 
+def _choose_experiments(names: list[str], quantiles: bool) -> list[str]:
+    from quantsight_tasks.running.sweep import EXPERIMENTS, INTERVAL_EXPERIMENTS
+
+    possible = [name for name in EXPERIMENTS if not (quantiles and name in INTERVAL_EXPERIMENTS)]
+    for name in names:
+        _check_choice("--experiment", name, (*EXPERIMENTS, "all"))
+        if name not in (*possible, "all"):
+            raise UserError(
+                f"The experiment {name} varies the interval's level, and --quantiles asks for four "
+                "levels at once. Leave out one of the two."
+            )
+    return possible if "all" in names else names
+
+
 def _print_plan(plan: dict["Run", list[str]], samples: int, log_dir: str) -> None:
     print_table(
         ["Model", "Task", "Effort", "Level", "Stated", "Samples", "For"],
@@ -119,7 +134,7 @@ def _print_plan(plan: dict["Run", list[str]], samples: int, log_dir: str) -> Non
                 run.model,
                 run.task,
                 run.effort or "default",
-                f"{run.confidence:.0%}",
+                "quantiles" if run.quantiles else f"{run.confidence:.0%}",
                 "yes" if run.state_confidence else "no",
                 samples,
                 ", ".join(served),

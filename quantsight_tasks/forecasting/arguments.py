@@ -5,6 +5,7 @@ from datetime import date
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import date_as_written, month_end
+from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
 MAX_LABEL_CHARACTERS = 200
 
@@ -22,6 +23,16 @@ def check_arguments(
     for name, value in switches.items():
         if not isinstance(value, bool):
             raise UserError(f"{name} is {value!r}. Give true or false.")
+
+
+def check_quantile_setting(confidence: float, state_confidence: bool) -> None:
+    """Raise a `UserError` for the arguments that mean nothing when quantiles are asked for."""
+    if confidence != DEFAULT_CONFIDENCE:
+        raise UserError(
+            "Quantiles give the 50, 80, 90 and 95% intervals at once. Leave out confidence."
+        )
+    if not state_confidence:
+        raise UserError("Each quantile's line names its level. Leave out state_confidence.")
 
 
 def read_day(name: str, value: object) -> date | None:

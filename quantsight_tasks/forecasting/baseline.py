@@ -1,7 +1,10 @@
 """Defines `quantsight/baseline`, a statistical forecaster that reads what a model would read."""
 
 import re
+from collections.abc import Callable
 from datetime import date
+from functools import partial
+from itertools import accumulate
 
 from inspect_ai.model import (
     ChatMessage,
@@ -21,10 +24,12 @@ from quantsight_tasks.forecasting.extrapolation import (
     interval_from_history,
     interval_without_data,
 )
+from quantsight_tasks.forecasting.prompts import QUANTILE_GOAL
 from quantsight_tasks.forecasting.search_tool import MAX_RESULTS
 from quantsight_tasks.inspect_errors import TaskError
 from quantsight_tasks.parsing.dates import without_dates
 from quantsight_tasks.parsing.numbers import parse_number
+from quantsight_tasks.parsing.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.scoring.activity import SEARCH_TOOL
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
@@ -59,7 +64,7 @@ class Baseline(ModelAPI):
         tool_choice: ToolChoice,
         config: GenerateConfig,
     ) -> ModelOutput:
-        """Return a search call on the first turn, if search is offered, or else an interval."""
+        """Return a search call on the first turn, if search is offered, or else a forecast."""
         prompt = next((message.text for message in input if message.role == "user"), "")
         results = [message.text for message in input if message.role == "tool"]
         if not results and tool_choice != "none" and any(t.name == SEARCH_TOOL for t in tools):
@@ -111,20 +116,32 @@ def background_figure(prompt: str) -> float | None:
 
 
 def _reply(prompt: str, results: str) -> str:
-    basis, interval = _forecast(prompt, results)
-    return f"{basis}\nLOWER: {interval.lower:.7g}\nUPPER: {interval.upper:.7g}"
+    basis, interval_at = _forecast(prompt, results)
+    if QUANTILE_GOAL in prompt:
+        lines = dict(zip(LABELS, _quantiles(interval_at), strict=True))
+    else:
+        level = re.search(r"^Forecast the quantity above with a ([\d.]+)% ", prompt, re.MULTILINE)
+        interval = interval_at(float(level[1]) / 100 if level else DEFAULT_CONFIDENCE)
+        lines = {"LOWER": interval.lower, "UPPER": interval.upper}
+    return "\n".join([basis, *(f"{label}: {value:.7g}" for label, value in lines.items())])
 
 
-def _forecast(prompt: str, results: str) -> tuple[str, Interval]:
-    level = re.search(r"^Forecast the quantity above with a ([\d.]+)% ", prompt, re.MULTILINE)
-    confidence = float(level[1]) / 100 if level else DEFAULT_CONFIDENCE
+def _forecast(prompt: str, results: str) -> tuple[str, Callable[[float], Interval]]:
+    """Return what the forecast rests on, and a function that gives its interval at any level."""
     history, target = own_history(prompt, results), period_asked(prompt)
     if target and len(history) > 1:
         basis = f"From the past changes of {len(history)} figures, up to {max(history)}."
-        return basis, interval_from_history(history, target, confidence)
+        return basis, partial(interval_from_history, history, target)
     if (figure := background_figure(prompt)) is not None:
-        return "From the figure in the background.", interval_from_figure(figure, confidence)
-    return "With no figure to go on.", interval_without_data(confidence)
+        return "From the figure in the background.", partial(interval_from_figure, figure)
+    return "With no figure to go on.", interval_without_data
+
+
+def _quantiles(interval_at: Callable[[float], Interval]) -> list[float]:
+    intervals = {level: interval_at(abs(1 - 2 * level)) for level in LEVELS}
+    values = (one.lower if level <= 0.5 else one.upper for level, one in intervals.items())
+    # Only lower bounds stop at zero, so near it an upper bound may be less.
+    return list(accumulate(values, max))
 
 
 def _part(prompt: str, label: str) -> str:

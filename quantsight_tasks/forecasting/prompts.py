@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.retrieval.articles import Article
 
@@ -10,6 +11,10 @@ STATED_GOAL = (
     "as likely to fall below it as above it, and should fall inside it {level}% of the time."
 )
 INHERENT_GOAL = "Forecast the quantity above with a prediction interval for its true value."
+QUANTILE_GOAL = (
+    "Forecast the quantity above with nine percentiles. The true value should fall below your P5 "
+    "5% of the time, below your P50 50% of the time, and likewise for the others."
+)
 FORECAST_DATE = "Forecast date: {cutoff}. Nothing after this day is known yet."
 SEARCH_GUIDE = (
     "You can look up dated articles with search_articles. You choose how many results to read and "
@@ -25,6 +30,10 @@ ANSWER_FORMAT = (
     "LOWER: <number>\n"
     "UPPER: <number>"
 )
+QUANTILE_FORMAT = (
+    "End your reply with these nine lines, each holding one plain number{unit}. "
+    "No number may be smaller than the one above it:\n"
+) + "\n".join(f"{label}: <number>" for label in LABELS)
 ANSWER_NOW = "The search budget is used up. Do not search again; give your final answer now."
 ROUND_FULL = "This call was not run: a round holds at most {searches} searches."
 EMPTY_QUERY = "The query is empty. Give a few words to search for."
@@ -48,18 +57,18 @@ class Setting:
     search_rounds: int = 0
     has_articles: bool = True
     has_web: bool = False
+    quantiles: bool = False
 
 
 def question_prompt(question: Question, setting: Setting) -> str:
     """Return a question's prompt. It opens with the question, which `inspect view` lists."""
-    level = f"{setting.confidence * 100:g}"
     facts = {"Question": question.question, "Unit": question.unit}
     if setting.with_background:
         facts["Background"] = question.background
         facts["Resolution criteria"] = question.resolution_criteria
     rounds = "1 round" if setting.search_rounds == 1 else f"{setting.search_rounds} rounds"
     parts = [f"{label}: {text}" for label, text in facts.items() if text]
-    parts.append(STATED_GOAL.format(level=level) if setting.state_confidence else INHERENT_GOAL)
+    parts.append(_goal(setting))
     # The web reaches today, which may be later than the cutoff.
     if question.cutoff and not setting.has_web:
         parts.append(FORECAST_DATE.format(cutoff=question.cutoff))
@@ -67,12 +76,13 @@ def question_prompt(question: Question, setting: Setting) -> str:
         parts.append(SEARCH_GUIDE.format(rounds=rounds, searches=SEARCHES_PER_ROUND))
     if setting.search_rounds and setting.has_web:
         parts.append(WEB_GUIDE.format(rounds=rounds))
-    return "\n\n".join([*parts, _answer_format(question.unit)])
+    return "\n\n".join([*parts, _answer_format(question.unit, setting.quantiles)])
 
 
-def repair_prompt(reason: str | None, unit: str) -> str:
+def repair_prompt(reason: str | None, unit: str, quantiles: bool = False) -> str:
     """Return the request to answer again, after a reply that could not be read."""
-    return REPAIR.format(reason=f": {reason}" if reason else "") + "\n\n" + _answer_format(unit)
+    request = REPAIR.format(reason=f": {reason}" if reason else "")
+    return f"{request}\n\n{_answer_format(unit, quantiles)}"
 
 
 def search_results(passages: list[Article]) -> str:
@@ -90,5 +100,13 @@ def search_results(passages: list[Article]) -> str:
     return "\n\n".join(results) or NO_RESULTS
 
 
-def _answer_format(unit: str) -> str:
-    return ANSWER_FORMAT.format(unit=f" in the question's unit ({unit})" if unit else "")
+def _goal(setting: Setting) -> str:
+    if setting.quantiles:
+        return QUANTILE_GOAL
+    level = f"{setting.confidence * 100:g}"
+    return STATED_GOAL.format(level=level) if setting.state_confidence else INHERENT_GOAL
+
+
+def _answer_format(unit: str, quantiles: bool) -> str:
+    template = QUANTILE_FORMAT if quantiles else ANSWER_FORMAT
+    return template.format(unit=f" in the question's unit ({unit})" if unit else "")

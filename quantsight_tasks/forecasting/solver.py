@@ -7,7 +7,7 @@ from quantsight_tasks.forecasting import prompts
 from quantsight_tasks.forecasting.budget import rounds_allowed, search_budget
 from quantsight_tasks.forecasting.search_tool import use_sample_cutoff
 from quantsight_tasks.forecasting.web import capping_own_search
-from quantsight_tasks.scoring.final_answer import final_interval
+from quantsight_tasks.scoring.final_answer import final_forecast
 from quantsight_tasks.scoring.sample_record import SampleRecord
 
 DEFAULT_ITERATIONS = 5
@@ -15,10 +15,11 @@ DEFAULT_ITERATIONS = 5
 
 @solver
 def interval_solver(max_iterations: int = DEFAULT_ITERATIONS) -> Solver:
-    """Make a solver that calls the sample's tools in rounds, and then gets an interval.
+    """Make a solver that calls the sample's tools in rounds, and then gets a forecast.
 
-    A reply that can't be read gets one request for a repair, which is not an iteration. The solver
-    may be called several times in one sample, and each call has a search budget of its own.
+    That is an interval, or nine quantiles where the sample asks for them. A reply that can't be
+    read gets one request for a repair, which is not an iteration. The solver may be called several
+    times in one sample, and each call has a search budget of its own.
 
     Args:
         max_iterations: Rounds of tool calls, plus one for the answer. The `agentic` task's own
@@ -34,13 +35,14 @@ def interval_solver(max_iterations: int = DEFAULT_ITERATIONS) -> Solver:
             state = await _search_then_answer(state, generate, rounds)
         else:
             state = await generate(state)
+        record = SampleRecord.read(state.metadata)
         try:
-            final_interval(state)
+            final_forecast(state, record)
         except ValueError as problem:
-            record = SampleRecord.read(state.metadata)
             # A reason may name a level, which the inherent setting must never do.
             reason = str(problem) if record.state_confidence else None
-            state = await _answer(state, generate, prompts.repair_prompt(reason, record.unit))
+            request = prompts.repair_prompt(reason, record.unit, record.asks_quantiles)
+            state = await _answer(state, generate, request)
         return state
 
     return solve

@@ -11,7 +11,12 @@ from inspect_ai.tool import Tool
 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.arguments import check_arguments, read_day, read_label
+from quantsight_tasks.forecasting.arguments import (
+    check_arguments,
+    check_quantile_setting,
+    read_day,
+    read_label,
+)
 from quantsight_tasks.forecasting.indexes import open_index
 from quantsight_tasks.forecasting.inputs import TASK_VERSION, record_run
 from quantsight_tasks.forecasting.monitor import Monitor, record_sample_end
@@ -51,11 +56,14 @@ def prepare_task(
     index: str | None = None,
     max_iterations: int = 1,
     web_search: bool = False,
+    quantiles: bool = False,
 ) -> TaskParts:
     """Load a task's questions and index. Every fault is found here, before a model call."""
     with _without_traceback():
         switches = {"state_confidence": state_confidence, "web_search": web_search}
-        check_arguments(questions, confidence, max_iterations, **switches)
+        check_arguments(questions, confidence, max_iterations, **switches, quantiles=quantiles)
+        if quantiles:
+            check_quantile_setting(confidence, state_confidence)
         declared_cutoff, name = read_day("knowledge_cutoff", knowledge_cutoff), read_label(label)
         question_set = load_set(str(questions), read_day("cutoff", cutoff))
         asked = question_set.questions
@@ -66,7 +74,7 @@ def prepare_task(
     warn_about_gaps(question_set)
     rounds = max_iterations - 1
     setting = Setting(
-        confidence, state_confidence, with_background, rounds, bool(opened), web_search
+        confidence, state_confidence, with_background, rounds, bool(opened), web_search, quantiles
     )
     run = record_run(question_set, opened.manifest.content_hash if opened else None, name)
     inputs = str(run.inputs)
@@ -99,12 +107,13 @@ def question_to_sample(
 ) -> Sample:
     """Return the sample that asks a question, with any `forecast` that was made elsewhere."""
     record = SampleRecord.for_question(question, setting.confidence, setting.state_confidence, run)
+    record = replace(record, stored_forecast=forecast, asks_quantiles=setting.quantiles)
     return Sample(
         id=question.id,
         input=question_prompt(question, setting),
         description=question.question,
         target=answer_to_target(question.answer),
-        metadata=replace(record, stored_forecast=forecast).as_metadata(),
+        metadata=record.as_metadata(),
     )
 
 

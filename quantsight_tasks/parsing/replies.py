@@ -12,13 +12,13 @@ from quantsight_tasks.parsing.statements import Statement
 from quantsight_tasks.parsing.units import Unit, plain_percent, read_unit
 
 # A line that announces a last word: "My final answer:", "Correction:", "On reflection".
-_FINAL = re.compile(
+FINAL_WORD = re.compile(
     r"\n[-#> ]{0,4}(?i:(?:so,? |here is )?(?:my |our |the )?(?:final|revised|corrected|updated)"
     r"(?::|(?: \S+){0,2} (?:answer|interval|forecast|bounds|percentiles|range|[CP]I)\b)"
     r"|(?:correction|actually|wait)[,:]|on reflection|on second thought|let me (?:widen|revise))"
 )
 # A line on which the model starts another turn by itself: "Question 2:", "User:".
-_NEW_QUESTION = re.compile(r"\n[# ]{0,4}(?:Question(?: \d+)?|User|Human):")
+NEW_QUESTION = re.compile(r"\n[# ]{0,4}(?:Question(?: \d+)?|User|Human):")
 # Words that give an interval to another person or time: "the bank's", "last", "if", "I found".
 _NOT_OWN = re.compile(
     r"(?i)(?<!here)(?<!\bit)(?<!that)(?<!let)'s\b|\b(?:last|previous(?:ly)?|earlier|initial(?:ly)?"
@@ -70,9 +70,9 @@ def read_interval(text: str, unit: str, confidence: float, any_level: bool) -> I
     """Read a reply as `parse_interval` does. With `any_level`, any level in a label will do."""
     text = plain_reply(without_reasoning(text))
     found = _marked_answers(text) or [
-        one for one in statements.loose_statements(text) if _is_own(text, one.start)
+        one for one in statements.loose_statements(text) if is_own(text, one.start)
     ]
-    return _only_reading(text, found, read_unit(unit), confidence, any_level)
+    return only_reading(text, found, read_unit(unit), confidence, any_level)
 
 
 def read_marked_interval(text: str, unit: str, confidence: float) -> Interval:
@@ -83,10 +83,10 @@ def read_marked_interval(text: str, unit: str, confidence: float) -> Interval:
     found = _marked_answers(plain := plain_reply(text[start:]))
     if start and not found:
         found = _marked_answers(plain := plain_reply(text))
-    return _only_reading(plain, found, read_unit(unit), confidence, any_level=False)
+    return only_reading(plain, found, read_unit(unit), confidence, any_level=False)
 
 
-def _only_reading(
+def only_reading(
     text: str, found: list[Statement], unit: Unit, confidence: float, any_level: bool
 ) -> Interval:
     """Return the last interval at the level, unless the text around it allows another reading."""
@@ -94,7 +94,7 @@ def _only_reading(
     interval = _to_interval(answer, unit)
     note = doubts.other_unit_near(text, answer, unit)
     note = note or doubts.larger_scale_near(text, answer, interval.upper, unit)
-    if note and _read_bound(answer.upper, unit).factor is None:
+    if note and read_bound(answer.upper, unit).factor is None:
         raise ValueError(f"the bounds may be in {note!r}, so their scale is ambiguous")
     levels = set() if any_level else doubts.levels_near(text, answer)
     if not all(math.isclose(level, confidence) for level in levels):
@@ -105,7 +105,7 @@ def _only_reading(
         one
         for one in doubts.revisions(text, answer)
         if (any_level or math.isclose(one.level or confidence, confidence))
-        and _is_own(text, one.start)
+        and is_own(text, one.start)
     ]
     for rival in rivals:
         if _differs(rival, interval, unit):
@@ -128,9 +128,9 @@ def _marked_answers(text: str) -> list[Statement]:
     if not marked:
         return []
     first, last = marked[0], marked[-1]
-    if first.lower != last.lower and _NEW_QUESTION.search(text, first.end, last.start):
+    if first.lower != last.lower and NEW_QUESTION.search(text, first.end, last.start):
         raise ValueError("the reply goes on to answer another question")
-    if not _FINAL.search(text, last.end + 1):
+    if not FINAL_WORD.search(text, last.end + 1):
         return marked
     later = (one for one in statements.loose_statements(text) if one.start > last.end + 1)
     return [one for one in later if _is_announced(text, one.start)] or marked
@@ -149,10 +149,10 @@ def _is_remark(text: str, later: Statement) -> bool:
 def _is_announced(text: str, start: int) -> bool:
     """Return whether a statement's line, or the heading above, marks it as the final answer."""
     lead = statements.line_before(text, start).strip()
-    return bool(_FINAL.match(f"\n{lead} {text[start : start + 60]}")) and _is_own(text, start)
+    return bool(FINAL_WORD.match(f"\n{lead} {text[start : start + 60]}")) and is_own(text, start)
 
 
-def _is_own(text: str, start: int) -> bool:
+def is_own(text: str, start: int) -> bool:
     """Return whether the words just before a looser form give it as the model's own."""
     lead = statements.line_before(text, start)
     above = text[max(0, start - 8) : start].rstrip(' -•|"').endswith("\n")
@@ -179,14 +179,15 @@ def _at_level(found: list[Statement], confidence: float, any_level: bool) -> Sta
 def _to_interval(statement: Statement, unit: Unit) -> Interval:
     if not (statement.lower and statement.upper):
         raise ValueError(f"the last answer has no {'upper' if statement.lower else 'lower'} bound")
-    lower, upper = _read_bound(statement.lower, unit), _read_bound(statement.upper, unit)
+    lower, upper = read_bound(statement.lower, unit), read_bound(statement.upper, unit)
     interval = Interval(float(_with_shared_scale(lower, upper, statement.is_range)), float(upper))
     if interval.lower > interval.upper:
         raise ValueError("the lower bound is above the upper bound")
     return interval
 
 
-def _read_bound(bound: str, unit: Unit) -> Amount:
+def read_bound(bound: str, unit: Unit) -> Amount:
+    """Read one value of an answer, with any note on its unit."""
     amount = read_amount(plain_percent(bound), unit)
     if "(" in bound and amount.factor and 1 < amount.factor <= abs(amount.digits):
         raise ValueError(f"{bound!r} may already be written in full, so its scale is ambiguous")

@@ -137,7 +137,7 @@ def _pairs(text: str, bounds: list[tuple[re.Match[str], str]]) -> Iterator[State
                 level = 1 - float(rank[1] or rank[2]) / 50
             elif asides[0] == asides[1] and (shared := re.match(_LEVEL, asides[0])):
                 level = float(shared[1]) / 100
-            lower, upper = _with_note(lower, asides[0], note), _with_note(upper, asides[1], note)
+            lower, upper = with_note(lower, asides[0], note), with_note(upper, asides[1], note)
             yield Statement(start, end, lower, upper, level)
     for is_lower, (label, value) in waiting.items():
         if value != paired.get(is_lower):
@@ -157,7 +157,7 @@ def _level_and_note(text: str, start: int, end: int) -> tuple[float | None, str]
     return level and float(level[1]) / 100, (heading and heading["aside"]) or ""
 
 
-def _with_note(value: str, *notes: str) -> str:
+def with_note(value: str, *notes: str) -> str:
     """Give a value the unit of a label such as "LOWER (in millions)", unless it has a scale."""
     note = next((note for note in notes if note and is_unit_note(note)), "")
     has_own = note and any(word == "%" or could_be_scale(word) for word in words(value))
@@ -181,7 +181,7 @@ def _percentiles(pattern: re.Pattern[str], text: str) -> Iterator[Statement]:
         note = _level_and_note(text, start, start)[1]
         for rank in values:
             if rank < 50 and values[rank] and values.get(100 - rank):
-                lower, upper = _with_note(values[rank], note), _with_note(values[100 - rank], note)
+                lower, upper = with_note(values[rank], note), with_note(values[100 - rank], note)
                 yield Statement(start, start, lower, upper, 1 - rank / 50)
 
 
@@ -199,22 +199,22 @@ def _labelled_ranges(text: str) -> Iterator[Statement]:
         rest = re.sub(r"(?i)^(?:(?:about|roughly|approximately) )?(?:from|between) ", "", rest)
         line, end = rest.partition("\n")[0], leading_number_end(rest)
         separator = _SEPARATOR.search(line, end) if end else None
-        if separator and leading_number_end(upper := _value(line[separator.end() :])):
+        if separator and leading_number_end(upper := opening_value(line[separator.end() :])):
             # A level that follows the range: "12 to 18 with 80% confidence".
             after = re.search(r"\d\d ?% ?(?:confidence|probability|level|interval|[CP]I)", line)
             level = re.search(_LEVEL, label[0] + (after[0] if after else ""))
-            lower = _with_note(line[: separator.start()].strip(), label["aside"])
-            upper, share = _with_note(upper, label["aside"]), level and float(level[1]) / 100
+            lower = with_note(line[: separator.start()].strip(), label["aside"])
+            upper, share = with_note(upper, label["aside"]), level and float(level[1]) / 100
             yield Statement(*label.span(), lower, upper, share, is_range=True)
 
 
 def _labels_with_values(pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], str]]:
     labels = list(pattern.finditer(text))
     for label, end in zip(labels, [*map(re.Match.start, labels[1:]), len(text)], strict=False):
-        yield label, _value(text[label.end() : min(end, label.end() + MAX_LENGTH)])
+        yield label, opening_value(text[label.end() : min(end, label.end() + MAX_LENGTH)])
 
 
-def _value(text: str) -> str:
+def opening_value(text: str) -> str:
     """Return the value that opens the text, without any comment after it."""
     text = _END_OF_VALUE.split(text.lstrip(" \n[\"'"), maxsplit=1)[0]
     if ("|" in text and _NUMBER_CELL.search(text)) or _SECOND_VALUE.search(text):

@@ -31,6 +31,18 @@ class Schedule(BaseModel):
         )
 
 
+class SeriesLabels(BaseModel):
+    """Holds how the data of a set with one measure names its series and its periods.
+
+    Attributes:
+        labels: By series, each column that tells series apart, with the spellings of its cell.
+        date_column: The column of dates.
+    """
+
+    labels: dict[str, dict[str, list[str]]] = {}
+    date_column: str = ""
+
+
 def read_manifest(questions_file: Path, part: type[Part]) -> Part:
     """Return the keys that `part` declares. With no manifest, they have their defaults."""
     path = questions_file.with_name(MANIFEST_FILE)

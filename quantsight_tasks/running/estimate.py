@@ -57,7 +57,7 @@ def estimate_runs(
     trials = _trials(log_dir)
     estimates = []
     for run in runs:
-        trial = trials.get((run.model, run.task, run.effort or "default"), [])
+        trial = trials.get((run.model, run.task, run.effort or "default", run.quantiles), [])
         if run.model == BASELINE:
             basis, each = "free", (Range(0, 0), Range(0, 0))
         elif len(trial) >= MIN_TRIAL_SAMPLES:
@@ -98,7 +98,13 @@ def _span(values: Range) -> str:
 def _from_assumptions(run: Run, questions: Sequence[Question]) -> tuple[Range, Range]:
     """Return one sample's input and output tokens."""
     searches = run.task == "agentic"
-    setting = Setting(run.confidence, run.state_confidence, run.task != "zero_shot", int(searches))
+    setting = Setting(
+        run.confidence,
+        run.state_confidence,
+        run.task != "zero_shot",
+        int(searches),
+        quantiles=run.quantiles,
+    )
     characters = statistics.fmean(len(question_prompt(q, setting)) for q in questions)
     prompt = characters / CHARACTERS_PER_TOKEN + (TOOL_TOKENS if searches else 0)
     inputs, outputs = [], []
@@ -128,13 +134,14 @@ def _from_trial(trial: Sequence[Forecast]) -> tuple[Range, Range]:
     )
 
 
-def _trials(log_dir: str) -> dict[tuple[str, str, str], list[Forecast]]:
-    """Return the paid samples in a folder, by model, task and effort."""
-    trials: dict[tuple[str, str, str], list[Forecast]] = {}
+def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[Forecast]]:
+    """Return the paid samples in a folder, by model, task, effort and kind of forecast."""
+    trials: dict[tuple[str, str, str, bool], list[Forecast]] = {}
     # A log that can't be ranked is no guide either.
     for run in read_runs(find_logs(log_dir)[0], count_errors=True)[0]:
         if not (spec := run.log.header.eval).solver:
-            trials.setdefault((spec.model, run.log.task, run.effort), []).extend(
+            quantiles = run.forecasts[0].record.asks_quantiles
+            trials.setdefault((spec.model, run.log.task, run.effort, quantiles), []).extend(
                 one for one in run.forecasts if one.sample.model_usage and not one.sample.error
             )
     return trials

@@ -1,199 +1,257 @@
-"""Reads forecasts that were made elsewhere: intervals, or quantiles as forecast hubs write them."""
+"""Reads forecasts that were made elsewhere, as people, hubs and libraries write them."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import NumberStyle, number_cell, number_style, text_cell
+from quantsight_tasks.parsing.cells import (
+    NumberStyle,
+    date_cell,
+    number_cell,
+    number_style,
+    text_cell,
+)
 from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.parsing.rows import MissingHeaderError, Row
 from quantsight_tasks.parsing.tables import read_rows
-from quantsight_tasks.questions.columns import ID_COLUMNS
+from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.running.forecast_columns import (
+    Layout,
+    find_layout,
+    is_forecast_column,
+    is_quantile,
+    models_in,
+)
+from quantsight_tasks.running.forecast_matching import IDS, date_columns, find_matcher, loosely
+from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
+from quantsight_tasks.scoring.quantiles import Quantiles, central_interval, interval_levels
 
 MAX_ROWS = 1_000_000
 MAX_PROBLEMS_SHOWN = 50
 
-Side = Literal["lower", "upper"]
-
-_IDS = (*ID_COLUMNS, "unique_id", "item_id", "target")
-_QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
-_VALUES = ("value", "predicted", "prediction", "forecast")
-_OUTPUT_TYPES = ("output_type", "type")
-_BOUNDS: dict[Side, tuple[str, ...]] = {
-    "lower": ("lower", "lower_bound", "low", "lo"),
-    "upper": ("upper", "upper_bound", "high", "hi"),
-}
-_LAYOUTS = "id, lower and upper, or id, quantile and value"
+_LAYOUTS = "id, lower and upper, or id, quantile and value. A series and a date may replace the id"
+# The columns in which hubs and backtests say when a forecast was made.
+_ORIGINS = ("reference_date", "forecast_date", "origin_date", "cutoff")
 
 
-class _Bound(NamedTuple):
-    value: float
+class FileForecasts(NamedTuple):
+    """Holds what was read from a file.
+
+    Attributes:
+        quantiles: All that the file gives of each question, by the question's id.
+        has_nine: Whether every one of them can be scored by WIS.
+        left_out: How many rows are about series or periods that the set doesn't ask.
+        remarks: What the user should be told.
+    """
+
+    quantiles: dict[str, Quantiles]
+    has_nine: bool
+    left_out: int
+    remarks: list[str]
+
+
+@dataclass
+class _Forecast:
+    """Collects one question's values, with the row of each. `flaw` is in a value beyond the two."""
+
+    question: Question
     row: Row
+    values: dict[float, float] = field(default_factory=dict)
+    rows: dict[float, Row] = field(default_factory=dict)
+    flaw: str = ""
 
 
 def read_forecast_file(
     path: Path, questions: Sequence[Question], confidence: float = 0.9
 ) -> dict[str, Interval]:
-    """Return a file's intervals by question id, or raise one `UserError` that lists its bad rows.
-
-    Args:
-        path: A table of `id, lower, upper`, or of `id, quantile, value`. Blank bounds are skipped.
-        questions: The set that is forecast. Numbers are converted into each question's unit.
-        confidence: The level of the intervals, which decides the two quantiles that are used.
+    """Return a file's intervals by question id. It is read as `read_file_forecasts` reads it.
 
     Example:
         `read_forecast_file(Path("panel.csv"), load_questions("open-2025"))`
     """
-    rows = _read_limited(path)
-    levels: dict[Side, float] = {"lower": (1 - confidence) / 2, "upper": (1 + confidence) / 2}
-    columns = {side: _bound_columns(side, level, confidence) for side, level in levels.items()}
-    style = number_style(rows, [*_VALUES, *columns["lower"], *columns["upper"]])
-    in_percent = _levels_are_percentiles(rows)
-    by_id = {question.id: question for question in questions}
-
-    bounds: dict[str, dict[Side, _Bound]] = {}
-    first_rows: dict[str, Row] = {}
-    problems: dict[str, str] = {}
-    for row in rows:
-        question = None
-        try:
-            if row.problem:
-                raise ValueError(row.problem)
-            if _is_quantile(row):
-                cells = _quantile_cells(row, levels, in_percent)
-            elif not (cells := _interval_cells(row, columns, confidence)):
-                continue
-            question = _question_of(row, by_id)
-            first_rows.setdefault(question.id, row)
-            _add_bounds(bounds.setdefault(question.id, {}), cells, row, style, question)
-        except ValueError as error:
-            # One line is enough for an id that has a row for each of many quantiles.
-            key = question.id if question else text_cell(row.first(_IDS) or row.place)
-            problems.setdefault(key, f"{row.place}: {error}")
-    for id, its_bounds in bounds.items():
-        for cause in _faults(its_bounds, levels, _is_quantile(first_rows[id])):
-            problems.setdefault(id, f"{first_rows[id].place}: {id!r} {cause}")
-    _refuse(list(problems.values()))
-    if not bounds:
-        raise UserError(f"{path} holds no forecast. Fill in its columns: {_LAYOUTS}.")
-    return {id: Interval(pair["lower"].value, pair["upper"].value) for id, pair in bounds.items()}
+    found = read_file_forecasts(path, questions, confidence).quantiles
+    return {id: one for id in found if (one := central_interval(found[id], confidence))}
 
 
-def _read_limited(path: Path) -> list[Row]:
-    try:
-        rows = list(
-            islice(read_rows(path, [_IDS], also=lambda name: name not in _IDS), MAX_ROWS + 1)
+def read_file_forecasts(
+    path: Path,
+    questions: Sequence[Question],
+    confidence: float | None = None,
+    where: Mapping[str, Sequence[str]] | None = None,
+    labels: SeriesLabels | None = None,
+) -> FileForecasts:
+    """Return a file's forecasts, or raise one `UserError` that lists its bad rows.
+
+    Args:
+        path: A table of forecasts. Rows whose bounds are both blank are skipped.
+        questions: The set that is forecast. Numbers are converted into each question's unit.
+        confidence: The level of the intervals, which decides the two quantiles that are needed.
+        where: The values that a row may have in some columns, named as `field_name` spells them.
+        labels: How the set's own data names its series.
+    """
+    labels, wanted = labels or SeriesLabels(), dict(where or {})
+    rows = _read_limited(path, labels)
+    if confidence is None and any("yhat_lower" in row.fields for row in rows):
+        raise UserError(
+            f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
+            "interval_width as --confidence. Prophet's default is 0.8."
         )
-    except MissingHeaderError:
-        raise UserError(f"{path} has no header row. Name its columns {_LAYOUTS}.") from None
-    if len(rows) > MAX_ROWS:
-        raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Keep fewer quantiles.")
+    is_in_header = models_in(rows) and not any("model" in row.fields for row in rows)
+    model = " and ".join(wanted.pop("model", [])) if is_in_header else ""
+    rows = _chosen(rows, wanted, path)
+    layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
+    forecasts, unasked = _collect(rows, layout, questions, labels)
+    if not forecasts:
+        raise UserError(_why_empty(path, layout, unasked, questions))
+    obstacle = next(filter(None, map(_obstacle_to_wis, forecasts)), "")
+    remarks = list(islice(_later_origins(forecasts), 1))
+    if unasked:
+        remarks.append(
+            f"Left out {len(unasked):,} of the rows, which are about series or periods that the "
+            f"set doesn't ask, such as {unasked[0]}."
+        )
+    is_at_90 = layout.confidence == DEFAULT_CONFIDENCE
+    if (
+        obstacle
+        and is_at_90
+        and any(one.values.keys() - {0.05, 0.5, 0.95} or one.flaw for one in forecasts)
+    ):
+        remarks.append(
+            f"Only the intervals are scored, since WIS needs nine quantiles. {obstacle}."
+        )
+    quantiles = {
+        one.question.id: [list(pair) for pair in sorted(one.values.items())] for one in forecasts
+    }
+    return FileForecasts(dict(quantiles), is_at_90 and not obstacle, len(unasked), remarks)
+
+
+def _read_limited(path: Path, labels: SeriesLabels) -> list[Row]:
+    headers = [
+        (IDS, lambda name: name not in IDS),
+        (tuple(date_columns(labels)), is_forecast_column),
+    ]
+    for keys, also in headers:
+        with suppress(MissingHeaderError):
+            rows = list(islice(read_rows(path, [keys], also), MAX_ROWS + 1))
+            if len(rows) > MAX_ROWS:
+                raise UserError(
+                    f"{path} is over the limit of {MAX_ROWS:,} rows. Keep fewer quantiles."
+                )
+            return rows
+    raise UserError(f"{path} has no header row. Name its columns {_LAYOUTS}.")
+
+
+def _chosen(rows: list[Row], where: Mapping[str, Sequence[str]], path: Path) -> list[Row]:
+    """Keep the rows that `--where` asks for, and those that can't be read."""
+    for name, values in where.items():
+        cells = dict.fromkeys(text_cell(row.fields[name]) for row in rows if name in row.fields)
+        if not cells:
+            names = dict.fromkeys(name for row in rows for name in row.fields)
+            raise UserError(f"{path} has no column {name!r}. It has: {', '.join(names)}.")
+        if absent := [value for value in values if loosely(value) not in map(loosely, cells)]:
+            some = ", ".join(map(repr, islice(cells, 20)))
+            raise UserError(
+                f"No row of {path} has the {name} {absent[0]!r}. Its rows have: {some}."
+            )
+        kept = {cell for cell in cells if loosely(cell) in map(loosely, values)}
+        rows = [row for row in rows if row.problem or text_cell(row.fields.get(name, "")) in kept]
     return rows
 
 
-def _bound_columns(side: Side, level: float, confidence: float) -> list[str]:
-    """Return the names that a bound's column may have, such as lower, lo_90, q0.05 and p5."""
-    share, percent = f"{level:.6g}", f"{level * 100:.6g}"
-    names = [f"{name}_{confidence * 100:.6g}" for name in _BOUNDS[side]]
-    names += [f"{prefix}{share}" for prefix in ("", "q", "q_", "quantile_")]
-    names += [f"{prefix}{digits}" for prefix in "qp" for digits in (percent, percent.zfill(2))]
-    return [name.replace(".", "_") for name in names] + list(_BOUNDS[side])
+def _collect(
+    rows: list[Row], layout: Layout, questions: Sequence[Question], labels: SeriesLabels
+) -> tuple[list[_Forecast], list[str]]:
+    """Return each question's forecast, and what each row that the set doesn't ask is about."""
+    match, style = find_matcher(rows, questions, labels), number_style(rows, layout.number_columns)
+    forecasts: dict[str, _Forecast] = {}
+    unasked: list[str] = []
+    problems: dict[str, str] = {}
+    for row in rows:
+        # One line is enough for a question that has a row for each of many quantiles.
+        key = text_cell(row.first(IDS) or row.place)
+        try:
+            if row.problem:
+                raise ValueError(row.problem)
+            if not (cells := layout.cells(row)):
+                continue
+            if isinstance(question := match(row), str):
+                unasked.append(question)
+                continue
+            key = question.id
+            _check_unit(row, question)
+            _add(forecasts.setdefault(key, _Forecast(question, row)), cells, row, layout, style)
+        except UserError:
+            raise
+        except ValueError as error:
+            problems.setdefault(key, f"{row.place}: {error}")
+    for id, forecast in forecasts.items():
+        for cause in _faults(forecast, layout.confidence):
+            problems.setdefault(id, f"{forecast.row.place}: {id!r} {cause}")
+    _refuse(list(problems.values()))
+    return list(forecasts.values()), unasked
 
 
-def _cell(row: Row, names: Sequence[str]) -> object:
-    """Return the first of these cells that is filled in. R writes an empty one as NA."""
-    return row.first(name for name in names if row.fields.get(name) != "NA")
-
-
-def _is_quantile(row: Row) -> bool:
-    """Return whether a row gives a quantile, and not a hub's point, mean or sample."""
-    if _cell(row, _QUANTILES) is None or _cell(row, _VALUES) is None:
-        return False
-    return str(row.first(_OUTPUT_TYPES) or "quantile").lower() in ("quantile", "quantiles")
-
-
-def _level(cell: object) -> float:
-    # A level is never in the thousands, so a comma in it is the decimal mark.
-    return number_cell(str(cell).replace(",", "."), NumberStyle(), "share")
-
-
-def _levels_are_percentiles(rows: list[Row]) -> bool:
-    """Return whether most of a file's quantiles are written as 95, and not as 0.95."""
-    are_large = []
-    for cell in {str(_cell(row, _QUANTILES)) for row in rows if _is_quantile(row)}:
-        with suppress(ValueError):
-            if "%" not in cell:
-                are_large.append(_level(cell) > 1)
-    return sum(are_large) > len(are_large) / 2
-
-
-def _quantile_cells(row: Row, levels: dict[Side, float], in_percent: bool) -> dict[Side, object]:
-    cell = _cell(row, _QUANTILES)
-    level = _level(cell) / (100 if in_percent and "%" not in str(cell) else 1)
-    if not 0 <= level <= 1:
-        raise ValueError(f"its quantile, {cell}, is not between 0 and 1")
-    wanted = (side for side in levels if math.isclose(levels[side], level, abs_tol=1e-6))
-    return dict.fromkeys(wanted, _cell(row, _VALUES))
-
-
-def _interval_cells(
-    row: Row, columns: dict[Side, list[str]], confidence: float
-) -> dict[Side, object]:
-    cells = {side: cell for side in columns if (cell := _cell(row, columns[side])) is not None}
-    if cells and (stated := _cell(row, ["confidence_level", "interval_range"])) is not None:
-        level = _level(stated)
-        if not math.isclose(level / 100 if level > 1 else level, confidence):
-            raise ValueError(f"its level is {stated}, not {confidence}; give --confidence")
-    return cells
-
-
-def _question_of(row: Row, by_id: dict[str, Question]) -> Question:
-    if (cell := row.first(_IDS)) is None:
-        raise ValueError("it has no id")
-    id = text_cell(cell)
-    # The exported sheet puts an apostrophe before text that a spreadsheet would run as a formula,
-    # and pandas writes 7 as 7.0 in a column with a gap.
-    spellings = (id, id.removeprefix("'"), id.removesuffix(".0"))
-    if not (question := next((by_id[known] for known in spellings if known in by_id), None)):
-        raise ValueError(f"no question in the set has the id {id!r}")
+def _check_unit(row: Row, question: Question) -> None:
     unit = text_cell(row.fields.get("unit", "")).removeprefix("'")
     if unit and question.unit and unit.lower() != question.unit.removeprefix("'").lower():
         raise ValueError(f"its unit is {unit!r}, but the question's is {question.unit!r}")
-    return question
 
 
-def _add_bounds(
-    bounds: dict[Side, _Bound],
-    cells: dict[Side, object],
-    row: Row,
-    style: NumberStyle,
-    question: Question,
+def _add(
+    forecast: _Forecast, cells: dict[float, object], row: Row, layout: Layout, style: NumberStyle
 ) -> None:
-    for side, cell in cells.items():
-        if side in bounds:
-            earlier = bounds[side].row.place.rpartition(", ")[2]
-            raise ValueError(f"the id {question.id!r} repeats {earlier}; keep one forecast for it")
+    sides = dict(zip(interval_levels(layout.confidence), ("lower", "upper"), strict=True))
+    for level, cell in cells.items():
+        earlier = forecast.rows.setdefault(level, row)
+        if earlier is not row and level in sides:
+            raise _repeat(forecast.question, earlier, row, layout)
         try:
-            bounds[side] = _Bound(number_cell(cell, style, question.unit), row)
+            if earlier is not row:
+                raise ValueError("it is given twice")
+            forecast.values[level] = number_cell(cell, style, forecast.question.unit)
         except ValueError as error:
-            raise ValueError(f"{side}: {error}") from None
+            if level in sides:
+                raise ValueError(f"{sides[level]}: {error}") from None
+            forecast.values.pop(level, None)
+            if level in LEVELS:
+                forecast.flaw = f"{row.place}: its {level:g} quantile: {error}"
 
 
-def _faults(
-    bounds: dict[Side, _Bound], levels: dict[Side, float], from_quantiles: bool
-) -> Iterator[str]:
-    for side, level in levels.items():
-        if side not in bounds:
+def _repeat(question: Question, earlier: Row, row: Row, layout: Layout) -> ValueError:
+    """Return the error for a second forecast. One that `--where` could mend stops the reading."""
+    repeat = f"the id {question.id!r} repeats {earlier.place.rpartition(', ')[2]}"
+    differing = [
+        name
+        for name, cell in row.fields.items()
+        if name
+        and earlier.fields.get(name) != cell
+        and not (is_forecast_column(name) or name in layout.levels)
+    ]
+    if not differing:
+        return ValueError(f"{repeat}; keep one forecast for it")
+    return UserError(
+        f"{row.place}: {repeat}. The two differ in {', '.join(differing[:4])}. Keep one forecast "
+        "for each series and period. To choose a target, a model or the like, give --where "
+        "COLUMN=VALUE."
+    )
+
+
+def _faults(forecast: _Forecast, confidence: float) -> Iterator[str]:
+    levels, values = interval_levels(confidence), forecast.values
+    for side, level in zip(("lower", "upper"), levels, strict=True):
+        if level not in values:
             hint = f"{level:.6g} quantile; add it, or give another --confidence"
-            yield f"has no {hint if from_quantiles else f'{side} bound'}"
-    if len(bounds) == 2 and bounds["lower"].value > bounds["upper"].value:
-        lower, upper = (format_number(bounds[side].value) for side in levels)
+            yield f"has no {hint if is_quantile(forecast.row) else f'{side} bound'}"
+            return
+    if values[levels[0]] > values[levels[1]]:
+        lower, upper = (format_number(values[level]) for level in levels)
         yield f"has reversed bounds: the lower, {lower}, is above the upper, {upper}"
 
 
@@ -203,3 +261,42 @@ def _refuse(problems: list[str]) -> None:
         more = [f"... and {unshown:,} more."] if unshown > 0 else []
         lines = ["Mend these rows of the forecasts file:", *problems[:MAX_PROBLEMS_SHOWN], *more]
         raise UserError("\n".join(lines))
+
+
+def _why_empty(
+    path: Path, layout: Layout, unasked: list[str], questions: Sequence[Question]
+) -> str:
+    if unasked:
+        asked = next(question for question in questions if question.series)
+        return (
+            f"No row of {path} is about what the set asks. Its first is about {unasked[0]}, and "
+            f"the set asks about the likes of {asked.series} on {asked.resolution_date}."
+        )
+    low, high = interval_levels(layout.confidence)
+    if (levels := sorted(set(layout.levels.values()))) and not {low, high} & set(levels):
+        return (
+            f"{path} has the quantiles {', '.join(f'{level:g}' for level in levels)}, but not "
+            f"{low:g} and {high:g}. Add them, or give another --confidence."
+        )
+    return f"{path} holds no forecast. Fill in its columns: {_LAYOUTS}."
+
+
+def _obstacle_to_wis(forecast: _Forecast) -> str:
+    if forecast.flaw:
+        return forecast.flaw
+    place, values = f"{forecast.row.place}: {forecast.question.id!r}", forecast.values
+    if missing := [f"{level:g}" for level in LEVELS if level not in values]:
+        return f"{place} lacks {', '.join(missing)}"
+    crossed = (pair for pair in pairwise(LEVELS) if values[pair[0]] > values[pair[1]])
+    return next((f"{place} has its {a:g} quantile above its {b:g}" for a, b in crossed), "")
+
+
+def _later_origins(forecasts: list[_Forecast]) -> Iterator[str]:
+    for forecast, name in ((one, name) for one in forecasts for name in _ORIGINS):
+        if (cutoff := forecast.question.cutoff) and name in forecast.row.fields:
+            with suppress(ValueError):
+                if (day := date_cell(forecast.row.fields[name])) > cutoff:
+                    yield (
+                        f"The file's {name}, {day}, is after the set's cutoff, {cutoff}. Its "
+                        "forecaster may have known more than a model is shown."
+                    )

@@ -18,28 +18,30 @@ from quantsight_tasks.forecasting.prompts import Setting
 from quantsight_tasks.forecasting.tasks import answer_to_target, question_to_sample
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.questions.sets import QuestionSet
-from quantsight_tasks.scoring.quantiles import as_quantiles
-from quantsight_tasks.scoring.scorers import answered, coverage, mlis
+from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, central_interval
+from quantsight_tasks.scoring.scorers import scorers_for
 
 
 def write_forecast_log(
-    forecasts: Mapping[str, Interval],
+    forecasts: Mapping[str, Interval | Quantiles],
     question_set: QuestionSet,
     name: str,
     log_dir: str,
     *,
     confidence: float = 0.9,
     setting: str | None = None,
+    quantiles: bool = False,
 ) -> EvalLog:
-    """Score intervals, given by question id, and write their log. No model is called.
+    """Score forecasts, given by question id, and write their log. No model is called.
 
     Args:
-        forecasts: The intervals. Questions with none are left out of the run.
+        forecasts: The intervals or quantiles. Questions with none are left out of the run.
         question_set: The questions that they answer.
         name: The run's name in reports.
         log_dir: Where the log goes.
         confidence: The level of the intervals.
         setting: The task whose board the run joins. By default, the board with the most models.
+        quantiles: Whether every forecast has the nine quantiles, and is scored by WIS too.
     """
     if not (label := read_label(name)):
         raise UserError("The name is empty. Give the name that the run should have in reports.")
@@ -47,22 +49,20 @@ def write_forecast_log(
         record_run(question_set, None, label), questions_in_set=len(question_set.questions)
     )
     covered = [question for question in question_set.questions if question.id in forecasts]
-    shown = Setting(confidence, state_confidence=True, with_background=True)
-    samples = [
-        question_to_sample(
-            question, shown, record, as_quantiles(forecasts[question.id], confidence)
-        )
-        for question in covered
-    ]
+    shown = Setting(confidence, state_confidence=True, with_background=True, quantiles=quantiles)
+    stored = {
+        id: as_quantiles(forecast, confidence) if isinstance(forecast, Interval) else forecast
+        for id, forecast in forecasts.items()
+    }
+    samples = [question_to_sample(one, shown, record, stored[one.id]) for one in covered]
     has_answers = any(question.answer is not None for question in covered)
 
     @solver
     def stored_forecast() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             # The scorers take the stored numbers. This text is for the viewer.
-            interval = forecasts[str(state.sample_id)]
-            lower, upper = answer_to_target(interval.lower), answer_to_target(interval.upper)
-            state.output = ModelOutput.from_content(label, f"LOWER: {lower}\nUPPER: {upper}")
+            text = _as_reply(stored[str(state.sample_id)], confidence)
+            state.output = ModelOutput.from_content(label, text)
             state.messages.append(state.output.message)
             return state
 
@@ -74,7 +74,7 @@ def write_forecast_log(
         return Task(
             dataset=MemoryDataset(samples, name=question_set.name),
             solver=stored_forecast(),
-            scorer=[mlis(), coverage(), answered()] if has_answers else [answered()],
+            scorer=scorers_for(has_answers, quantiles),
             version=TASK_VERSION,
             metadata=record.as_metadata(),
             display_name=label,
@@ -85,3 +85,10 @@ def write_forecast_log(
     if log.status != "success":
         raise UserError(f"The forecasts were not all scored. The cause is in {log.location}.")
     return log
+
+
+def _as_reply(forecast: Quantiles, confidence: float) -> str:
+    lines = {f"P{pair[0] * 100:g}": pair[1] for pair in forecast}
+    if len(lines) == 2 and (interval := central_interval(forecast, confidence)):
+        lines = {"LOWER": interval.lower, "UPPER": interval.upper}
+    return "\n".join(f"{label}: {answer_to_target(value)}" for label, value in lines.items())

@@ -17,7 +17,7 @@ from quantsight_tasks.questions.outcomes import Outcomes
 from quantsight_tasks.questions.record import asked_hash
 from quantsight_tasks.questions.sets import QuestionSet
 from quantsight_tasks.scoring.sample_record import SampleRecord
-from quantsight_tasks.scoring.scorers import answered, coverage, mlis
+from quantsight_tasks.scoring.scorers import scorers_for
 from quantsight_tasks.writing import atomic_write
 
 COPIES_FOLDER = "resolved"
@@ -99,16 +99,16 @@ def _scored(run: Run, answers: dict[str, float | None]) -> EvalLog:
         if forecast.record.is_open or id in answers:
             sample.target = answer_to_target(answers.get(id))
         is_void = id in answers and answers[id] is None
-        record = replace(
-            SampleRecord.read(sample.metadata), stored_forecast=forecast.quantiles, is_void=is_void
-        )
-        sample.metadata |= vars(record)
+        record = SampleRecord.read(sample.metadata)
+        # A forecast from a file may hold more quantiles than those that are scored.
+        stored = record.stored_forecast or forecast.quantiles
+        sample.metadata |= vars(replace(record, stored_forecast=stored, is_void=is_void))
     # An error is not a no-answer, so those samples stay unscored.
     failed = [sample for sample in samples if sample.error]
     log.samples = [sample for sample in samples if not sample.error]
     if log.samples:
         has_answers = any(sample.target for sample in log.samples)
-        scorers = [mlis(), coverage(), answered()] if has_answers else [answered()]
+        scorers = scorers_for(has_answers, run.forecasts[0].record.asks_quantiles)
         log = inspect_ai.score(
             log, scorers, model="none/none", action="overwrite", display="none", copy=False
         )

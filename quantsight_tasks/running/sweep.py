@@ -37,6 +37,8 @@ EXPERIMENTS: Mapping[str, list[dict[str, Any]]] = {
     "confidence": [{"task": "context", "confidence": level} for level in (0.8, 0.9, 0.95)],
     "inherent": [{}, {"state_confidence": False}],
 }
+# These vary the level of the interval, of which quantiles give four at once.
+INTERVAL_EXPERIMENTS = ("confidence", "inherent")
 RETRIES = 3
 MIN_REASONING_TOKENS = 16_000
 
@@ -50,6 +52,7 @@ class Run:
     task: str = "agentic"
     confidence: float = 0.9
     state_confidence: bool = True
+    quantiles: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,14 @@ class ModelOptions:
 
 
 def plan_runs(
-    models: Iterable[str], experiments: Iterable[str], effort: str | None
+    models: Iterable[str], experiments: Iterable[str], effort: str | None, quantiles: bool = False
 ) -> dict[Run, list[str]]:
     """Return each run once, with the experiments that need it."""
     plan: dict[Run, list[str]] = {}
     for model in models:
         for experiment in experiments:
             for changes in EXPERIMENTS[experiment]:
-                run = replace(Run(model, effort), **changes)
+                run = replace(Run(model, effort, quantiles=quantiles), **changes)
                 served = plan.setdefault(
                     replace(run, effort=None) if model == BASELINE else run, []
                 )
@@ -148,7 +151,8 @@ def _announce_repeats(tasks: Mapping[Run, Task], inputs: Inputs, log_dir: str) -
         spec, config = log.header.eval, log.header.plan.config
         if _is_our_task(log) and spec.task_args["questions"] == inputs.questions:
             level = spec.task_args["confidence"], spec.task_args["state_confidence"]
-            run = Run(spec.model, config.reasoning_effort, log.task, *level)
+            quantiles = spec.task_args.get("quantiles", False)
+            run = Run(spec.model, config.reasoning_effort, log.task, *level, quantiles=quantiles)
             limits[run].add(config.max_tokens)
     for run, task in tasks.items():
         if run in limits and task.config.max_tokens not in limits[run]:
@@ -170,6 +174,9 @@ def _task(run: Run, inputs: Inputs, options: ModelOptions) -> Task:
     arguments: dict[str, Any] = {"index": inputs.index} if run.task == "agentic" else {}
     if declared := options.knowledge_cutoffs.get(run.model):
         arguments["knowledge_cutoff"] = str(declared)
+    # An argument that is passed changes a run's identity, so earlier sweeps would not resume.
+    if run.quantiles:
+        arguments["quantiles"] = True
     task = TASK_FUNCTIONS[run.task](
         questions=inputs.questions,
         cutoff=inputs.cutoff,

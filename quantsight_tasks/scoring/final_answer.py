@@ -4,18 +4,34 @@ from functools import lru_cache
 
 from inspect_ai.solver import TaskState
 
+from quantsight_tasks.parsing.quantile_lines import read_quantiles
 from quantsight_tasks.parsing.replies import Interval, read_interval
 from quantsight_tasks.scoring.activity import CUT_OFF_REASONS
+from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, at_nine_levels
 from quantsight_tasks.scoring.sample_record import SampleRecord
 
 # Inspect's own agents hand in their answer through a tool of this name.
 _SUBMIT_TOOL = "submit"
 
 _read_once = lru_cache(maxsize=256)(read_interval)
+_read_nine_once = lru_cache(maxsize=256)(read_quantiles)
+
+
+def final_forecast(state: TaskState, record: SampleRecord) -> Quantiles:
+    """Return the forecast that `record` asks for, or raise a `ValueError` that says why not."""
+    if record.asks_quantiles:
+        return at_nine_levels(_read_nine_once(_final_reply(state), record.unit))
+    return as_quantiles(final_interval(state), float(record.confidence))
 
 
 def final_interval(state: TaskState) -> Interval:
     """Return the interval in the final reply, or raise a `ValueError` that says why not."""
+    record = SampleRecord.read(state.metadata)
+    any_level = not record.state_confidence
+    return _read_once(_final_reply(state), record.unit, float(record.confidence), any_level)
+
+
+def _final_reply(state: TaskState) -> str:
     output = state.output
     if output.choices:
         if output.stop_reason == "content_filter":
@@ -24,6 +40,4 @@ def final_interval(state: TaskState) -> Interval:
             raise ValueError(f"the reply was cut off ({output.stop_reason})")
         if any(call.function != _SUBMIT_TOOL for call in output.message.tool_calls or []):
             raise ValueError("the last message calls a tool instead of answering")
-    record = SampleRecord.read(state.metadata)
-    any_level = not record.state_confidence
-    return _read_once(output.completion, record.unit, float(record.confidence), any_level)
+    return output.completion

@@ -1,4 +1,4 @@
-"""Computes the paper's equation 3, continued through zero, on numbers or arrays."""
+"""Computes the paper's equation 3 and the weighted interval score, on numbers or arrays."""
 
 import math
 from typing import NamedTuple, overload
@@ -33,6 +33,30 @@ def smooth_log(value: ArrayLike, floor: ArrayLike) -> Floats:
     mirrored = 2 * np.log(f) - 2 - outer
     logs: Floats = np.where(x >= f, outer, np.where(x <= -f, mirrored, inner))
     return logs
+
+
+def smooth_exp(log: ArrayLike, floor: ArrayLike) -> Floats:
+    """Undo `smooth_log`.
+
+    >>> smooth_exp([-2, -1, 0], 1).tolist()
+    [-1.0, 0.0, 1.0]
+    """
+    f = np.asarray(floor, dtype=float)
+    from_zero = np.asarray(log, dtype=float) - np.log(f) + 1
+    size = np.abs(from_zero)
+    values: Floats = f * np.sign(from_zero) * np.where(size < 1, size, np.exp(size - 1))
+    return values
+
+
+def weighted_interval_score(quantiles: Floats, truth: Floats, levels: ArrayLike) -> Floats:
+    """Return twice the mean pinball loss of the quantiles, which lie along the last axis.
+
+    >>> float(weighted_interval_score(np.array([1.0, 2, 3]), np.array(5.0), [0.25, 0.5, 0.75]))
+    2.6666666666666665
+    """
+    errors = truth[..., None] - quantiles
+    scores: Floats = 2 * np.mean(errors * (np.asarray(levels) - (errors < 0)), axis=-1)
+    return scores
 
 
 def interval_score_parts(

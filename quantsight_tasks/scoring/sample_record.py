@@ -52,6 +52,8 @@ class SampleRecord:
     # The names that the replies carried. Logs from before these were read have None.
     served_by: list[str] | None = None
     is_void: bool = False
+    # Set by the task: whether the forecast is nine quantiles, and not an interval.
+    asks_quantiles: bool = False
 
     @classmethod
     def read(cls, metadata: Mapping[str, Any] | None) -> Self:

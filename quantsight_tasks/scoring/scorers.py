@@ -1,18 +1,26 @@
 """Defines the Inspect scorers. They need only the sample, so an old log can be scored again."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer
 from inspect_ai.solver import TaskState
 
 from quantsight_tasks.parsing.numbers import format_number, parse_number
+from quantsight_tasks.parsing.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.scoring.activity import sample_activity
-from quantsight_tasks.scoring.final_answer import final_interval
+from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS, score_distribution
+from quantsight_tasks.scoring.final_answer import final_forecast
 from quantsight_tasks.scoring.forecast import score_forecast
 from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY
-from quantsight_tasks.scoring.quantiles import as_quantiles, central_interval
+from quantsight_tasks.scoring.quantiles import (
+    Quantiles,
+    central_interval,
+    interval_levels,
+    nine_values,
+)
 from quantsight_tasks.scoring.sample_record import SampleRecord
 from quantsight_tasks.scoring.uncertainty import clustered_mean
 
@@ -60,6 +68,32 @@ def mlis() -> Scorer:
 
 
 @scorer(metrics=[mean(), clustered_stderr()])
+def wis() -> Scorer:
+    """Score the nine lines P2.5 to P97.5 by the weighted interval score of their logarithms.
+
+    Lower is better. A reply without all nine, in order, scores ln 1000, and an open question gets
+    no score. It reads a sample as `mlis` does. With `asks_quantiles` true in the sample's metadata,
+    the other scorers and `interval_solver` hold the reply to the same nine lines.
+
+    Example: `Task(dataset=samples, scorer=[mlis(), wis(), coverage(), answered()])`
+    """
+
+    async def score(state: TaskState, target: Target) -> Score | None:
+        forecast = _read_forecast(state, target, needs_nine=True)
+        if forecast.truth is None:
+            return None
+        question = forecast.record.as_question(forecast.truth)
+        return Score(
+            value=score_distribution(forecast.quantiles, question).wis,
+            answer=forecast.answer,
+            explanation=f"{_summary(forecast)} {_distribution(forecast)}",
+            metadata=_score_metadata(forecast),
+        )
+
+    return score
+
+
+@scorer(metrics=[mean(), clustered_stderr()])
 def coverage() -> Scorer:
     """Score 1 where the interval holds the truth, bounds included. No answer is a miss.
 
@@ -81,9 +115,9 @@ def coverage() -> Scorer:
 
 @scorer(metrics=[mean(), clustered_stderr()])
 def answered() -> Scorer:
-    """Score 1 where the final reply holds a readable interval.
+    """Score 1 where the final reply holds a readable forecast.
 
-    For an open question this is the only score, so it also stores the interval.
+    For an open question this is the only score, so it also stores the forecast.
 
     Example: `Task(dataset=samples, scorer=[mlis(), answered()])`
     """
@@ -101,11 +135,22 @@ def answered() -> Scorer:
     return score
 
 
+def scorers_for(has_answers: bool, asks_quantiles: bool) -> list[Scorer]:
+    """Return a run's scorers. With no question resolved, there is only `answered`."""
+    if not has_answers:
+        return [answered()]
+    return [mlis(), *([wis()] if asks_quantiles else []), coverage(), answered()]
+
+
 class _Forecast(NamedTuple):
-    interval: Interval | None
+    quantiles: Quantiles
     problem: str
     truth: float | None
     record: SampleRecord
+
+    @property
+    def interval(self) -> Interval | None:
+        return central_interval(self.quantiles, float(self.record.confidence))
 
     @property
     def answer(self) -> str:
@@ -116,29 +161,33 @@ class _Forecast(NamedTuple):
         return score_forecast(self.interval, question, float(self.record.confidence)).mlis
 
 
-def _read_forecast(state: TaskState, target: Target) -> _Forecast:
+def _read_forecast(state: TaskState, target: Target, needs_nine: bool = False) -> _Forecast:
     record = SampleRecord.read(state.metadata)
+    if needs_nine:
+        record = replace(record, asks_quantiles=True)
     truth = (
         None
         if (record.is_open or record.is_void) and not target.text
         else parse_number(target.text, record.unit)
     )
-    if record.stored_forecast is not None:
-        interval = central_interval(record.stored_forecast, float(record.confidence))
-        return _Forecast(interval, "none was read when the forecast was made", truth, record)
+    if (stored := record.stored_forecast) is not None:
+        if stored and record.asks_quantiles and not nine_values(stored):
+            return _Forecast([], "the stored forecast lacks some of the nine", truth, record)
+        return _Forecast(stored, "none was read when the forecast was made", truth, record)
     try:
-        return _Forecast(final_interval(state), "", truth, record)
+        return _Forecast(final_forecast(state, record), "", truth, record)
     except ValueError as problem:
-        return _Forecast(None, str(problem), truth, record)
+        return _Forecast([], str(problem), truth, record)
 
 
 def _score_metadata(forecast: _Forecast) -> dict[str, Any]:
     """Return the score's metadata: flat and small, so that the log's sample summaries keep it."""
     interval = forecast.interval
+    levels = {*LEVELS, *interval_levels(float(forecast.record.confidence))}
     return {
         "lower": interval.lower if interval else None,
         "upper": interval.upper if interval else None,
-        "quantiles": as_quantiles(interval, float(forecast.record.confidence)),
+        "quantiles": [list(pair) for pair in forecast.quantiles if pair[0] in levels],
         "truth": forecast.truth,
         **sample_activity()._asdict(),
     }
@@ -153,6 +202,13 @@ def _summary(forecast: _Forecast) -> str:
         return f"{failure}The truth is {format_number(truth)}."
     where = "below" if truth < interval.lower else "above" if truth > interval.upper else "inside"
     return f"The truth, {format_number(truth)}, is {where} {interval}."
+
+
+def _distribution(forecast: _Forecast) -> str:
+    if not (values := nine_values(forecast.quantiles)):
+        return f"The fixed penalty is {NO_ANSWER_WIS:.2f}."
+    pairs = zip(LABELS, map(format_number, values), strict=True)
+    return "; ".join(f"{label}: {value}" for label, value in pairs) + "."
 
 
 def _calculation(forecast: _Forecast, truth: float, value: float) -> str:

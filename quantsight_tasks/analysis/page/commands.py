@@ -24,6 +24,7 @@ _EXPERIMENTS = {
     "confidence": "Compare confidence levels",
     "inherent": "Compare stated and inherent confidence",
 }
+_EXPERIMENTS_WITH_QUANTILES = ("settings", "effort")
 _EXPERIMENTS_THAT_SEARCH = ("main", "settings", "inherent")
 
 
@@ -68,7 +69,8 @@ def commands_to_fill(report: Report, board: Board) -> list[Command]:
         for experiment, purpose in _EXPERIMENTS.items():
             # The baseline does not reason, so it has no efforts to compare.
             stand_in = "MODEL" if experiment == "effort" else BASELINE
-            if experiment not in filled:
+            is_possible = experiment in _EXPERIMENTS_WITH_QUANTILES or not board.has_quantiles
+            if is_possible and experiment not in filled:
                 add_sweep(purpose, models or [stand_in], experiment)
     return commands
 
@@ -90,7 +92,7 @@ def _sweep(board: Board, models: list[str], experiment: str, log_dir: str) -> st
         "--limit": None if pd.isna(first[col.LIMIT]) else int(first[col.LIMIT]),
         "--log-dir": log_dir,
     }
-    words = [program("quantsight"), "sweep"]
+    words = [program("quantsight"), "sweep", *(["--quantiles"] if board.has_quantiles else [])]
     for flag, value in [*(("--model", model) for model in models), *options.items()]:
         if pd.notna(value):
             words += [flag, str(value)]

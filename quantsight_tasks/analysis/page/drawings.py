@@ -1,4 +1,4 @@
-"""Draws the charts of each study's leading board as SVG."""
+"""Draws the report's charts as SVG."""
 
 from dataclasses import dataclass
 
@@ -28,12 +28,11 @@ class Drawing:
 
 
 def draw_charts(report: Report) -> list[Drawing]:
-    """Return the charts of each study's leading board."""
+    """Return the charts of the sections that each study shows in full."""
     wanted = [
         (part, plot, f"{plot.name}-{number}.svg" if number > 1 else f"{plot.name}.svg")
         for number, boards in enumerate(report.studies, 1)
-        for part in report.parts
-        if part.board is boards[0]
+        for part in report.shown_in_full(boards)
         for plot in part.section.plots
     ]
     drawings = []

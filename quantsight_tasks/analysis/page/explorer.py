@@ -9,6 +9,7 @@ import pandas as pd
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.page.drawings import caption_of
 from quantsight_tasks.analysis.report import Report, ReportPart, records_of
+from quantsight_tasks.scoring.distribution import reference_quantiles
 
 # What the page's script calls each of a question's columns.
 _QUESTION = {
@@ -40,25 +41,24 @@ def explorer_data(report: Report, parts: list[ReportPart]) -> dict[str, Any]:
     places = {sample_id: place for place, sample_id in enumerate(questions[col.SAMPLE_ID])}
     return {
         "questions": _with_nulls(questions).rename(columns=_QUESTION).to_dict("records"),
-        "boards": [
-            {"caption": caption_of(report, part)} | _board(part.table, places) for part in parts
-        ],
+        "boards": [{"caption": caption_of(report, part)} | _board(part, places) for part in parts],
     }
 
 
-def _board(answers: pd.DataFrame, places: dict[str, int]) -> dict[str, Any]:
+def _board(part: ReportPart, places: dict[str, int]) -> dict[str, Any]:
+    answers, score = part.table, part.board.score.column
+    quantiles = list(col.AT_LEVEL.values()) if part.board.has_quantiles else []
     runs = answers.groupby(col.NAME, sort=False, as_index=False)
-    packed = answers[[col.SAMPLE_ID, col.EPOCH, col.LOWER, col.UPPER]].assign(
-        run=runs.ngroup(), score=answers[col.MLIS].round(_SCORE_DECIMALS)
-    )
+    packed = answers.assign(run=runs.ngroup(), score=answers[score].round(_SCORE_DECIMALS))
     forecasts = defaultdict(list)
-    columns = [col.SAMPLE_ID, "run", col.EPOCH, col.LOWER, col.UPPER, "score"]
+    columns = [col.SAMPLE_ID, "run", col.EPOCH, col.LOWER, col.UPPER, "score", *quantiles]
     for sample_id, *forecast in _with_nulls(packed[columns]).to_numpy().tolist():
         forecasts[sample_id].append(forecast)
     questions = answers.groupby(col.SAMPLE_ID, sort=False).agg(
-        score=(col.MLIS, "mean"), disagreement=(col.DISAGREEMENT, "first")
+        score=(score, "mean"), disagreement=(col.DISAGREEMENT, "first")
     )
     return {
+        "references": _reference_quantiles(answers, places) if quantiles else {},
         "runs": [
             {
                 "name": name,
@@ -73,6 +73,19 @@ def _board(answers: pd.DataFrame, places: dict[str, int]) -> dict[str, Any]:
                 questions.index, records_of(questions.round(_SCORE_DECIMALS)), strict=True
             )
         ],
+    }
+
+
+def _reference_quantiles(answers: pd.DataFrame, places: dict[str, int]) -> dict[int, list[float]]:
+    rows = answers.drop_duplicates(col.SAMPLE_ID).dropna(
+        subset=[col.REFERENCE_LOWER, col.REFERENCE_UPPER]
+    )
+    found = reference_quantiles(
+        rows[col.REFERENCE_LOWER], rows[col.REFERENCE_UPPER], rows[col.LOG_FLOOR]
+    )
+    return {
+        places[sample_id]: [float(f"{value:.5g}") for value in values]
+        for sample_id, values in zip(rows[col.SAMPLE_ID], found, strict=True)
     }
 
 

@@ -34,7 +34,7 @@ MAX_UNFOLDED_ROWS = 30
 SCRIPTS = ("page.js", "interval_chart.js", "explorer.js")
 _RANKINGS = (LEADERBOARD, OPEN_QUESTIONS, COMMON)
 # The tables give these columns in their natural order, which is not that of the alphabet.
-_ALREADY_ORDERED = {col.MAGNITUDE, col.SETTING, col.EFFORT, col.LEVEL}
+_ALREADY_ORDERED = {col.MAGNITUDE, col.SETTING, col.EFFORT, col.LEVEL, col.BAND}
 # Beside a model's name, these leave a phone no room for a figure, so each row becomes a card.
 _LONG_TEXTS = {col.OTHER, col.QUESTION, col.DOMAIN, col.CLUSTER}
 
@@ -79,8 +79,9 @@ def _study(report: Report, boards: list[Board], drawings: Sequence[Drawing]) -> 
         "warnings": summary.warnings(leaderboard),
         "remarks": summary.remarks(leaderboard) + summary.limits(leaderboard),
         "has_reference": board.forecasts[col.REFERENCE_LOWER].notna().any(),
+        "has_quantiles": board.results[col.QUANTILES].any(),
         "has_baseline": (board.results[col.MODEL] == BASELINE).any(),
-        "sections": [_section(part, drawings) for part in report.parts if part.board is board],
+        "sections": [_section(part, drawings) for part in report.shown_in_full(boards)],
         "other_boards": [
             _section(part, [])
             for part in report.parts
@@ -100,6 +101,7 @@ def _section(part: ReportPart, drawings: Sequence[Drawing]) -> dict[str, Any]:
     columns = [_column(table, name) for name in worth_showing(table, part.section.columns)]
     return {
         "section": part.section,
+        "about": part.section.about.format(score=part.board.score.name),
         "board": part.board.title,
         "scope": scope_of(part),
         "drawings": own,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
-from quantsight_tasks.analysis.display import cell, counted, listed
+from quantsight_tasks.analysis.display import cell, counted, heading, listed
 from quantsight_tasks.analysis.naming import level_text
 from quantsight_tasks.analysis.statistics import are_too_few
 from quantsight_tasks.clock import utc_today
@@ -25,9 +25,10 @@ def what_was_asked(board: Board) -> str:
     cutoffs = sorted({str(day)[:10] for day in forecasts[col.CUTOFF].dropna()})
     who = "One forecaster was" if runs == 1 else f"{runs} forecasters were"
     future = f"as seen from the cutoff of {cutoffs[0]}" if len(cutoffs) == 1 else "at the time"
+    answer = "nine quantiles, and P5 to P95 is " if board.has_quantiles else ""
     return (
         f"{who} asked {asked} about real quantities that lay in the future {future}. "
-        f"Each answer is an interval that should hold the true value {level} of the time."
+        f"Each answer is {answer}an interval that should hold the true value {level} of the time."
     )
 
 
@@ -165,9 +166,10 @@ def _standings(runs: list[Any], pairs: pd.DataFrame, is_rest: bool) -> list[str]
         return []
     best = runs[0]
     among, model = ("Of the rest, ", "unsuspected model") if is_rest else ("", "model")
-    scores = "has the lowest MLIS," if len(runs) > 1 else "has an MLIS of"
+    score, one = (col.WIS, "a WIS") if col.WIS in best else (col.MLIS, "an MLIS")
+    has = f"has the lowest {heading(score)}," if len(runs) > 1 else f"has {one} of"
     lead = (
-        f"{among}{best[col.NAME]} {scores} {cell(best, col.MLIS)}. Its coverage is "
+        f"{among}{best[col.NAME]} {has} {cell(best, score)}. Its coverage is "
         f"{cell(best, col.COVERAGE)}, against a target of {level_text(best[col.CONFIDENCE])}."
     )
     if best[col.CLUSTERS] < MIN_CLUSTERS:

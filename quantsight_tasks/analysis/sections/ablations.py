@@ -17,7 +17,7 @@ def _ablation(
 ) -> Section:
     width = [col.WIDTH] if varied == col.LEVEL else []
     plot = Plot(name, title, partial(charts.by_variant, varied=varied), reading)
-    columns = [col.NAME, varied, col.COVERAGE, *width, col.MLIS]
+    columns = [col.NAME, varied, col.COVERAGE, *width, col.MLIS, col.WIS]
     return Section(name, title, table, columns, plots=[plot], spans_boards=True)
 
 
@@ -26,7 +26,17 @@ ABLATIONS = [
         "settings",
         "The three settings",
         ablations.by_setting,
-        [col.NAME, col.SETTING, col.COVERAGE, col.MLIS, col.OTHER, col.MLIS_DIFFERENCE, col.APART],
+        [
+            col.NAME,
+            col.SETTING,
+            col.COVERAGE,
+            col.MLIS,
+            col.WIS,
+            col.OTHER,
+            col.MLIS_DIFFERENCE,
+            col.WIS_DIFFERENCE,
+            col.APART,
+        ],
         "Each setting is paired with the one before it, question by question. Agentic minus "
         "context is the difference that search makes; below zero, it helps.",
         [

@@ -108,7 +108,17 @@ BREAKDOWNS = [
         "domains",
         "By domain",
         breakdowns.by_domain,
-        [col.NAME, col.DOMAIN, col.QUESTIONS, col.SHARE, col.COVERAGE, col.MLIS, col.SCALED_MLIS],
+        [
+            col.NAME,
+            col.DOMAIN,
+            col.QUESTIONS,
+            col.SHARE,
+            col.COVERAGE,
+            col.WIS,
+            col.MLIS,
+            col.SCALED_WIS,
+            col.SCALED_MLIS,
+        ],
         plots=[
             Plot(
                 "domains",

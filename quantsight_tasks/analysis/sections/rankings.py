@@ -11,16 +11,17 @@ from quantsight_tasks.analysis.tables.open_sets import held_questions, open_ques
 from quantsight_tasks.analysis.tables.usage import TOKENS, cost
 
 _RANKING_COLUMNS = [
-    col.RANK, col.NAME, col.MLIS, col.COVERAGE, col.SCALED_MLIS, col.REFERENCE_SKILL, col.ANSWERED,
-    col.MLIS_ANSWERED, col.COVERAGE_ANSWERED, col.BEST_RANK, col.TIMING, col.DAYS_AFTER_CUTOFF,
-    col.CONTAMINATION,
+    col.RANK, col.NAME, col.WIS, col.MLIS, col.COVERAGE, col.SCALED_WIS, col.SCALED_MLIS,
+    col.REFERENCE_SKILL, col.ANSWERED, col.MLIS_ANSWERED, col.COVERAGE_ANSWERED, col.BEST_RANK,
+    col.TIMING, col.DAYS_AFTER_CUTOFF, col.CONTAMINATION,
 ]  # fmt: skip
+_SKILL_COLUMNS = [col.QUESTIONS, col.SKILL, col.WIS, col.BASELINE_WIS, col.MLIS, col.BASELINE_MLIS]
 LEADERBOARD = Section(
     "leaderboard",
     "Leaderboard",
     ranking.leaderboard,
     _RANKING_COLUMNS,
-    "Ranked by MLIS; lower is better. Brackets hold 95% intervals. Select a heading to sort.",
+    "Ranked by {score}; lower is better. Brackets hold 95% intervals. Select a heading to sort.",
     [
         Plot(
             "coverage",
@@ -76,14 +77,16 @@ PAIRS = Section(
         col.NAME,
         col.OTHER,
         col.QUESTIONS,
+        col.WIS_DIFFERENCE,
         col.MLIS_DIFFERENCE,
+        col.SCALED_WIS_DIFFERENCE,
         col.SCALED_MLIS_DIFFERENCE,
         col.COVERAGE_DIFFERENCE,
         col.APART,
     ],
     "Differences on common questions, each with its own 95% interval. Two models are really apart "
-    "only where their MLIS difference stays clear of zero after a correction for the number of "
-    "pairs.",
+    "only where their {score} difference stays clear of zero after a correction for the number "
+    "of pairs.",
 )
 ANSWERS = Section(
     "answers",
@@ -111,7 +114,7 @@ RANKINGS = [
         "kinds",
         "Scheduled and conditional questions",
         breakdowns.by_kind,
-        [col.NAME, col.KIND, col.QUESTIONS, col.MLIS, col.COVERAGE, col.ANSWERED],
+        [col.NAME, col.KIND, col.QUESTIONS, col.WIS, col.MLIS, col.COVERAGE, col.ANSWERED],
         "A scheduled question could have been asked on the cutoff. The wording of a conditional "
         "one reveals that an event happens, and only its size is left to forecast.",
         [
@@ -144,9 +147,9 @@ RANKINGS = [
         "skill",
         "Skill against the baseline",
         skill.skill,
-        [col.NAME, col.QUESTIONS, col.SKILL, col.MLIS, col.BASELINE_MLIS],
+        [col.NAME, *_SKILL_COLUMNS],
         "The baseline is a simple statistical forecaster that reads what a model reads. Skill is "
-        "1 − MLIS ÷ the MLIS of its agentic run, on common questions.",
+        "1 − {score} ÷ the {score} of its agentic run, on common questions.",
         [
             Plot(
                 "skill",
@@ -160,7 +163,7 @@ RANKINGS = [
         "skill_by_cluster",
         "Skill by cluster",
         skill.skill_by_cluster,
-        [col.NAME, col.CLUSTER, col.QUESTIONS, col.SKILL, col.MLIS, col.BASELINE_MLIS],
+        [col.NAME, col.CLUSTER, *_SKILL_COLUMNS],
         "A cluster's questions move together, so these figures have no interval.",
     ),
 ]

@@ -27,8 +27,8 @@ class Section:
         name: The name of its CSV file, and its key in `--json`.
         title: Its heading on the page.
         table: Makes its table. A section whose table has no rows is left out.
-        columns: The columns that the page shows.
-        about: What the table means.
+        columns: The columns that the page shows, where the table has them.
+        about: What the table means. `{score}` stands for the score that its board is ranked by.
         plots: Its charts.
         spans_boards: Whether it compares the boards of a study, and so is made once for them all.
     """

@@ -17,8 +17,14 @@ from quantsight_tasks.analysis.estimates import (
 )
 from quantsight_tasks.analysis.logs import SETTINGS
 from quantsight_tasks.analysis.naming import DIMENSIONS, level_text
+from quantsight_tasks.analysis.ranking_score import ranking_score
 from quantsight_tasks.analysis.statistics import ALPHA, holm
-from quantsight_tasks.analysis.tables.pairing import mean_gap, score_gaps, scores_by_question
+from quantsight_tasks.analysis.tables.pairing import (
+    DIFFERENCES,
+    mean_gaps,
+    score_gaps,
+    scores_by_question,
+)
 
 # The order in which the values of each dimension are shown.
 _ORDER = (
@@ -41,13 +47,16 @@ def by_setting(board: Board) -> pd.DataFrame:
             if len(before := own[own["order"] < run["order"].iloc[0]]):
                 other = before.loc[before["order"].idxmax(), col.SETTING]
                 rival = scores_by_question(own[own[col.SETTING] == other])
-                steps[name, setting, other] = score_gaps(scores_by_question(run), rival)
+                gaps = score_gaps(scores_by_question(run), rival)
+                steps[name, setting, other] = gaps, ranking_score(run).column
     if table.empty:
         return table
-    corrected = holm(p_values([(gaps[col.MLIS], gaps) for gaps in steps.values()]))
+    corrected = holm(p_values([(gaps[score], gaps) for gaps, score in steps.values()]))
+    scores = [score for score in (col.MLIS, col.WIS) if score in table]
+    figures = [name for score in scores for name in with_interval(DIFFERENCES[score])]
     differences = pd.DataFrame(
-        [(*step, *mean_gap(gaps, col.MLIS).values()) for step, gaps in steps.items()],
-        columns=[col.NAME, col.SETTING, col.OTHER, *with_interval(col.MLIS_DIFFERENCE)],
+        [(*step, *mean_gaps(gaps, scores).values()) for step, (gaps, _) in steps.items()],
+        columns=[col.NAME, col.SETTING, col.OTHER, *figures],
     ).assign(**{col.APART: pd.array(corrected <= ALPHA, dtype="boolean")})
     return table.merge(differences, how="left", on=[col.NAME, col.SETTING]).fillna({col.OTHER: ""})
 
@@ -123,6 +132,7 @@ def _varying(board: Board, dimension: str) -> pd.DataFrame:
         col.EFFORT: runs[col.EFFORT],
         col.CONFIDENCE: runs[col.CONFIDENCE].map(level_text),
         col.STATE_CONFIDENCE: runs[col.STATE_CONFIDENCE].map({True: "stated", False: "inherent"}),
+        col.QUANTILES: runs[col.QUANTILES].map({True: "quantiles", False: "intervals"}),
     }
     names = runs[col.FORECASTER]
     for column in held:

@@ -13,6 +13,7 @@ _ANSWER_COLUMNS = [
     col.LOWER, col.UPPER, col.ANSWERED, col.COVERAGE, col.MLIS, col.SCALED_MLIS, col.TIMING,
     col.LOG,
 ]  # fmt: skip
+_QUANTILE_COLUMNS = [*col.AT_LEVEL.values(), col.WIS, col.SCALED_WIS]
 
 
 def answers(board: Board) -> pd.DataFrame:
@@ -31,4 +32,5 @@ def answers(board: Board) -> pd.DataFrame:
     middles = rows.groupby(col.SAMPLE_ID)["middle"]
     spread = middles.transform("max") - middles.transform("min")
     rows[col.DISAGREEMENT] = np.where(middles.transform("count") > 1, spread, np.nan)
-    return rows.sort_values(["question_place", "rank", col.NAME, col.EPOCH])[_ANSWER_COLUMNS]
+    columns = _ANSWER_COLUMNS + (_QUANTILE_COLUMNS if board.has_quantiles else [])
+    return rows.sort_values(["question_place", "rank", col.NAME, col.EPOCH])[columns]

@@ -14,7 +14,7 @@ from quantsight_tasks.analysis.estimates import (
     mean_of,
     on_log_scale,
     ratio_of,
-    scaled_mlis,
+    scaled_scores,
     share_of,
     summarise,
 )
@@ -58,7 +58,9 @@ def by_domain(board: Board) -> pd.DataFrame:
 
     def figures(rows: pd.DataFrame) -> TableRow:
         return (
-            headline(rows) | {col.SHARE: rows[col.SAMPLE_ID].nunique() / asked} | scaled_mlis(rows)
+            headline(rows)
+            | {col.SHARE: rows[col.SAMPLE_ID].nunique() / asked}
+            | scaled_scores(rows)
         )
 
     table = summarise(board.rows, [col.NAME, col.DOMAIN], figures)

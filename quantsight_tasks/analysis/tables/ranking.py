@@ -12,12 +12,13 @@ from quantsight_tasks.analysis.estimates import (
     headline,
     mean_of,
     p_values,
-    scaled_mlis,
+    scaled_scores,
     share_of,
     skill_of,
     summarise,
 )
 from quantsight_tasks.analysis.memory import is_suspected
+from quantsight_tasks.analysis.ranking_score import ranking_score
 from quantsight_tasks.analysis.statistics import ALPHA, holm
 from quantsight_tasks.analysis.tables.open_sets import days_after_cutoff, timing
 from quantsight_tasks.analysis.tables.pairing import differences_among, paired_differences
@@ -28,7 +29,7 @@ _WORST_FIRST = ("contaminated", "unknown", "clean")
 
 
 def leaderboard(board: Board) -> pd.DataFrame:
-    """Return a row for each run, with the lowest MLIS first."""
+    """Return a row for each run, with the lowest score first."""
     return _ranked(board.rows, paired_differences(board))
 
 
@@ -48,7 +49,7 @@ def _ranked(rows: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     if rows.empty:
         return pd.DataFrame()
     table = summarise(rows, [col.NAME], _main_figures)
-    table.insert(0, col.RANK, table[col.MLIS].rank(method="min").astype(int))
+    table.insert(0, col.RANK, table[ranking_score(rows).column].rank(method="min").astype(int))
     names = set(table[col.NAME])
     clear = [
         pair for pair in pairs.to_dict("records") if pair[col.APART] and pair[col.OTHER] in names
@@ -66,9 +67,10 @@ def _ranked(rows: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _differ_from_reference(rows: pd.DataFrame) -> "pd.Series[bool]":
-    """Return for each run whether its MLIS clearly differs from the reference's."""
-    runs = (run.dropna(subset=col.REFERENCE_MLIS) for _, run in rows.groupby(col.NAME, sort=False))
-    found = p_values([(run[col.MLIS] - run[col.REFERENCE_MLIS], run) for run in runs])
+    """Return for each run whether its score clearly differs from the reference's."""
+    score = ranking_score(rows)
+    runs = (run.dropna(subset=score.of_reference) for _, run in rows.groupby(col.NAME, sort=False))
+    found = p_values([(run[score.column] - run[score.of_reference], run) for run in runs])
     return pd.Series(holm(found) <= ALPHA)
 
 
@@ -93,8 +95,8 @@ def _main_figures(rows: pd.DataFrame) -> TableRow:
 
 def _further_figures(rows: pd.DataFrame) -> TableRow:
     return {
-        **scaled_mlis(rows),
-        **skill_of(col.REFERENCE_SKILL, rows, col.REFERENCE_MLIS),
+        **scaled_scores(rows),
+        **skill_of(col.REFERENCE_SKILL, rows, ranking_score(rows).of_reference),
         col.COST: total_cost(rows),
         col.SUSPECTED: is_suspected(rows),
         col.CLUSTERS: rows[col.CLUSTER].nunique(),

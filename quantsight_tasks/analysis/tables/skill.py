@@ -1,10 +1,11 @@
-"""Computes skill: 1 − a run's MLIS ÷ the MLIS of the baseline's agentic run."""
+"""Computes skill: 1 − a run's mean score ÷ that of the baseline's agentic run."""
 
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.estimates import TableRow, mean_of, skill_of, summarise
+from quantsight_tasks.analysis.ranking_score import ranking_score
 from quantsight_tasks.forecasting.baseline import BASELINE
 
 
@@ -22,9 +23,9 @@ def skill_by_cluster(board: Board) -> pd.DataFrame:
 def baseline_rows(board: Board) -> pd.DataFrame:
     """Return the rows of the baseline's agentic run that shares most questions with the board."""
     if board.first[col.TASK] == "agentic" and not board.first[col.WEB_SEARCH]:
-        alike = board.rows_sharing(col.CONFIDENCE, col.INDEX_HASH)
+        alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES, col.INDEX_HASH)
     else:
-        alike = board.rows_sharing(col.CONFIDENCE)
+        alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES)
     baselines = alike[
         (alike[col.FORECASTER] == BASELINE)
         & (alike[col.TASK] == "agentic")
@@ -39,17 +40,20 @@ def baseline_rows(board: Board) -> pd.DataFrame:
 
 
 def _beside_baseline(board: Board) -> pd.DataFrame:
-    baseline = baseline_rows(board)
+    baseline, score = baseline_rows(board), board.score.column
     rows = board.rows[~board.rows[col.RUN].isin(baseline[col.RUN])]
-    scores = rows[col.SAMPLE_ID].map(baseline.groupby(col.SAMPLE_ID)[col.MLIS].mean())
-    rows = rows[[col.NAME, col.CLUSTER, col.SAMPLE_ID, col.MLIS]].assign(baseline=scores)
+    scores = rows[col.SAMPLE_ID].map(baseline.groupby(col.SAMPLE_ID)[score].mean())
+    rows = rows[[col.NAME, col.CLUSTER, col.SAMPLE_ID, col.QUANTILES, score]].assign(
+        baseline=scores
+    )
     return rows.dropna(subset="baseline")
 
 
 def _skill(rows: pd.DataFrame) -> TableRow:
+    score = ranking_score(rows)
     return {
         col.QUESTIONS: rows[col.SAMPLE_ID].nunique(),
         **skill_of(col.SKILL, rows, "baseline"),
-        **mean_of(col.MLIS, rows[col.MLIS], rows),
-        **mean_of(col.BASELINE_MLIS, rows["baseline"], rows),
+        **mean_of(score.column, rows[score.column], rows),
+        **mean_of(score.of_baseline, rows["baseline"], rows),
     }

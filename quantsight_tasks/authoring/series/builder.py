@@ -24,7 +24,12 @@ from quantsight_tasks.authoring.series.eligibility import (
 )
 from quantsight_tasks.authoring.series.exclusion import Exclusion
 from quantsight_tasks.authoring.series.history import History, KnownSeries
-from quantsight_tasks.authoring.series.origins import Origin, provenance, source_record
+from quantsight_tasks.authoring.series.origins import (
+    Origin,
+    label_record,
+    provenance,
+    source_record,
+)
 from quantsight_tasks.authoring.series.rules import freeze_rules
 from quantsight_tasks.authoring.series.selection import (
     Candidate,
@@ -155,6 +160,7 @@ def build_set(
         "origin": origin.model_dump(mode="json"),
         "sources": {one.name: one.record | {"questions": asked[one.name]} for one in sources},
         "failed": list(failures),
+        **label_record([candidate.known.series for candidate in chosen], origin.table),
     }
     if is_open:
         manifest |= {"due_within": due_within, "due_by_week": _due_by_week(chosen, cutoff)}

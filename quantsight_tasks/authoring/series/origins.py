@@ -11,10 +11,12 @@ from quantsight_tasks.authoring.series.declaration import Source
 from quantsight_tasks.authoring.series.fetching import is_only_online, read_archives
 from quantsight_tasks.authoring.series.history import History
 from quantsight_tasks.authoring.series.loading import load_catalogue
+from quantsight_tasks.authoring.series.series import Series
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.authoring.series.table import Table, find_table, read_table
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
+from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.retrieval.locations import without_credentials
 
 T = TypeVar("T")
@@ -101,6 +103,31 @@ def source_record(history: History, known_commits: Sequence[str | None]) -> dict
         "renewable": source.renewable,
         "data_ends": str(history.last_period() or ""),
     }
+
+
+def label_record(asked: Sequence[Series], table: Table | None) -> dict[str, Any]:
+    """Return the manifest's keys by which forecasts made from the same data find their series.
+
+    A set of several measures has none, since a label such as "Ohio" could then mean any of them.
+    """
+    if len({(series.source.name, series.measure.name) for series in asked}) > 1:
+        return {}
+    measure = asked[0].measure
+    columns = table.by if table else [measure.by.get(label, label) for label in measure.labels]
+
+    def spellings(label: str, text: str) -> list[str]:
+        renamed = measure.names.get(label, {}) | measure.rename.get(label, {})
+        return [text, *(cell for cell, name in renamed.items() if name == text)]
+
+    labels = {
+        series.id: {
+            column: spellings(label, series.labels[label])
+            for column, label in zip(columns, measure.labels, strict=True)
+        }
+        for series in asked
+    }
+    date_column = table.date_column if table else measure.date_column[0]
+    return SeriesLabels(labels=labels, date_column=date_column).model_dump()
 
 
 def provenance(source: Source, files: Snapshot) -> str:

@@ -8,9 +8,10 @@ function unpack(board, questions) {
   return board.questions.map(({ question, forecasts, ...figures }) => ({
     ...questions[question],
     ...figures,
-    forecasts: forecasts.map(([run, epoch, lower, upper, score]) => {
+    referenceQuantiles: board.references[question] ?? [],
+    forecasts: forecasts.map(([run, epoch, lower, upper, score, ...quantiles]) => {
       const { name, route, epochs } = board.runs[run];
-      return { name: epochs > 1 ? `${name}, epoch ${epoch}` : name, route, epoch, lower, upper, score };
+      return { name: epochs > 1 ? `${name}, epoch ${epoch}` : name, route, epoch, lower, upper, score, quantiles };
     }),
   }));
 }
@@ -38,7 +39,8 @@ function forecastTable(question) {
 
 function questionFigure(question, caption, width) {
   const [lower, upper] = [question.reference_lower, question.reference_upper].map((bound) => Number(bound?.toPrecision(5)));
-  const reference = question.reference_lower === null ? [] : [{ name: "The reference's 90% interval", lower, upper }];
+  const quantiles = question.referenceQuantiles;
+  const reference = question.reference_lower === null ? [] : [{ name: "The reference's 90% interval", lower, upper, quantiles }];
   const draw = (heading, across) => intervalChart(question, [...question.forecasts, ...reference], heading, across);
   const button = html("button", { class: "link" }, "Download this chart");
   button.addEventListener("click", () => {

@@ -1,4 +1,4 @@
-// One question's chart: every forecaster's interval beside the truth.
+// One question's chart: every forecaster's interval, or nested intervals, beside the truth.
 "use strict";
 
 const INK = "#1b1f24";
@@ -10,6 +10,9 @@ const CHARACTER_WIDTH = 7.4;
 const MARGIN = 8;
 // Keeps the line of the truth from running through a label.
 const HALO = { stroke: "#ffffff", "stroke-width": 4, "paint-order": "stroke" };
+
+// The intervals that nine quantiles hold, from the outside in: each one's level and height.
+const NESTED = [["95%", 2], ["90%", 6], ["80%", 10], ["50%", 14]];
 
 function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -70,9 +73,16 @@ function tickLabels(scale, y, width) {
   });
 }
 
+// Returns a forecast's bars, the widest first. An interval alone is one bar.
+function barsOf({ lower, upper, quantiles }) {
+  if (lower === null) return [];
+  if (!quantiles.length) return [{ level: "", height: 8, lower, upper }];
+  return NESTED.map(([level, height], place) => ({ level: `${level}: `, height, lower: quantiles[place], upper: quantiles.at(-1 - place) }));
+}
+
 function intervalChart(question, forecasts, heading, width) {
   const { truth, unit } = question;
-  const bounds = forecasts.flatMap(({ lower, upper }) => (lower === null ? [] : [lower, upper]));
+  const bounds = forecasts.flatMap(barsOf).flatMap(({ lower, upper }) => [lower, upper]);
   const values = truth === null ? bounds : [...bounds, truth];
   const scale = scaleFor(values.length ? values : [0], question.log_floor, width);
   const [labels, marks] = [[], []];
@@ -88,14 +98,23 @@ function intervalChart(question, forecasts, heading, width) {
   write(truth === null ? truthText : `${truthText} (dashed line)`, INK);
   const top = (y += 6);
   for (const forecast of forecasts) {
-    const missed = truth !== null && (truth < forecast.lower || truth > forecast.upper);
     write(`${forecast.name}: ${intervalText(forecast)}`, INK);
     if (forecast.lower === null) continue;
-    const [left, right] = [scale.x(forecast.lower), scale.x(forecast.upper)];
-    const tip = `${forecast.name}\n${intervalText(forecast)} ${unit}${missed ? "\nMissed" : ""}`;
-    const box = { x: left - 1, y: y + 4, width: right - left + 2, height: 8, rx: 2 };
-    marks.push(svg("rect", { ...box, fill: missed ? MISSED : HELD, "aria-label": drawable(tip) }));
-    y += 14;
+    const bars = barsOf(forecast);
+    const middle = y + 4 + bars.at(-1).height / 2;
+    for (const bar of bars) {
+      const missed = truth !== null && (truth < bar.lower || truth > bar.upper);
+      const [left, right] = [scale.x(bar.lower), scale.x(bar.upper)];
+      const tip = `${forecast.name}\n${bar.level}${intervalText(bar)} ${unit}${missed ? "\nMissed" : ""}`;
+      const box = { x: left - 1, y: middle - bar.height / 2, width: right - left + 2, height: bar.height, rx: 2 };
+      marks.push(svg("rect", { ...box, fill: missed ? MISSED : HELD, "aria-label": drawable(tip) }));
+    }
+    if (forecast.quantiles.length) {
+      const median = forecast.quantiles[NESTED.length];
+      const box = { x: scale.x(median) - 1, y: middle - 7, width: 2, height: 14 };
+      marks.push(svg("rect", { ...box, fill: "#ffffff", "aria-label": drawable(`${forecast.name}\nMedian: ${numberText(median)} ${unit}`) }));
+    }
+    y += bars.at(-1).height + 6;
   }
   y += 8;
   if (truth !== null) {
@@ -107,6 +126,9 @@ function intervalChart(question, forecasts, heading, width) {
   y += 20;
   const key = truth === null ? "" : " Orange intervals missed.";
   write(`Unit: ${unit || "not stated"}${scale.isLog ? ", on a log scale" : ""}.${key}`, FAINT);
+  if (forecasts.some(({ quantiles }) => quantiles.length)) {
+    write("From thick to thin, the bars are the 50, 80, 90 and 95% intervals. The gap is the median, and the figures are P5 to P95.", FAINT);
+  }
 
   const size = { width, height: y + MARGIN };
   const font = { "font-family": "Arial, Helvetica, sans-serif", "font-size": 12 };

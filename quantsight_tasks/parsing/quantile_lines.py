@@ -1,0 +1,97 @@
+"""Reads the nine lines of quantiles that end a reply. No looser form is read."""
+
+import re
+from itertools import pairwise
+
+from quantsight_tasks.parsing import replies
+from quantsight_tasks.parsing.markup import plain_reply, without_reasoning
+from quantsight_tasks.parsing.numbers import MAX_LENGTH
+from quantsight_tasks.parsing.statements import Statement, opening_value, with_note
+from quantsight_tasks.parsing.units import read_unit
+
+LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
+LABELS = tuple(f"P{level * 100:g}" for level in LEVELS)
+
+# A label, with any note in brackets: "P5:", "P50 (median) =", or the "P95 |" of a table's row.
+_LABEL = r"[Pp](?P<rank>\d\d?(?:\.\d{1,3})?) ?(?:\((?P<note>[^()\n]{1,60})\) ?)?[:=|]"
+_LINE = re.compile(rf"\n[-•>|# ]{{0,4}}(?:\d\. )?{_LABEL}(?P<value>.*)")
+# A quantile that is given again within a sentence: "P95 = 300", "P95 should be 300".
+_RESTATED = re.compile(r"\b[Pp]\d[\d.]{0,4} ?(?:[:=]|should be|becomes|to) ?\W?\d")
+
+_Block = list[re.Match[str]]
+
+
+def read_quantiles(text: str, unit: str = "") -> list[float]:
+    r"""Return a reply's value at each of `LEVELS`, or raise a `ValueError` that says why not.
+
+    The last run of quantile lines counts. It must have each of the nine once, and none may be
+    smaller than the one before it.
+
+    >>> reply = "\n".join(f"{label}: {place}k" for place, label in enumerate(LABELS, 1))
+    >>> read_quantiles(reply, "ships")[4]
+    5000.0
+    """
+    text, in_unit = plain_reply(without_reasoning(text)), read_unit(unit)
+    if not (blocks := _blocks(text)):
+        raise ValueError(f"the reply has none of the lines {LABELS[0]} to {LABELS[-1]}")
+    *earlier, last = blocks
+    written = _written(last)
+    values = [float(replies.read_bound(value, in_unit)) for value in written]
+    for (label, value), (next_label, next_value) in pairwise(zip(LABELS, values, strict=True)):
+        if value > next_value:
+            raise ValueError(f"{label} is above {next_label}")
+    _check_last_word(text, earlier, last)
+    # Each central interval must pass the checks that an interval passes: on its scale, and on
+    # whether it is the answer or only a remark.
+    drafts = [block for block in earlier if len(block) == len(last)][-1:]
+    for place in range(len(LEVELS) // 2 + 1):
+        found = [_central(block, place) for block in (*drafts, last)]
+        replies.only_reading(text, found, in_unit, confidence=0.9, any_level=True)
+    return values
+
+
+def _blocks(text: str) -> list[_Block]:
+    """Group the quantile lines that have nothing but empty lines between them."""
+    blocks: list[_Block] = []
+    for line in _LINE.finditer(text):
+        if not blocks or text[blocks[-1][-1].end() : line.start()].strip():
+            blocks.append([])
+        blocks[-1].append(line)
+    return blocks
+
+
+def _label(line: re.Match[str]) -> str:
+    return f"P{float(line['rank']):g}"
+
+
+def _value(line: re.Match[str]) -> str:
+    return with_note(opening_value(line["value"][:MAX_LENGTH]), line["note"] or "")
+
+
+def _written(block: _Block) -> list[str]:
+    """Return the nine values as they are written."""
+    labels = [_label(line) for line in block]
+    if missing := [label for label in LABELS if label not in labels]:
+        raise ValueError(f"the last answer has no line for {', '.join(missing)}")
+    if repeated := [label for label in LABELS if labels.count(label) > 1]:
+        raise ValueError(f"the last answer has more than one line for {repeated[0]}")
+    return [_value(block[labels.index(label)]) for label in LABELS]
+
+
+def _central(block: _Block, place: int) -> Statement:
+    """Return the interval between a block's quantiles that are `place` from either end."""
+    values = {_label(line): _value(line) for line in block}
+    lower, upper = (values.get(label, "") for label in (LABELS[place], LABELS[-1 - place]))
+    return Statement(block[0].start(), block[-1].start(), lower, upper)
+
+
+def _check_last_word(text: str, earlier: list[_Block], last: _Block) -> None:
+    """Refuse lines that the reply goes on to change, or that may not be its own answer."""
+    start, below = last[0].start(), text[last[-1].start("value") :]
+    final = replies.FINAL_WORD.search(below)
+    if _RESTATED.search(below) or (final and re.search(r"\d", below[final.start() :])):
+        raise ValueError("the reply goes on after its nine lines, and may revise them")
+    if earlier and replies.NEW_QUESTION.search(text, earlier[0][-1].end(), start):
+        raise ValueError("the reply goes on to answer another question")
+    if any(len(block) >= len(LEVELS) for block in earlier) and not replies.is_own(text, start + 1):
+        raise ValueError("the reply gives two lists, and either could be its answer")

@@ -1,0 +1,176 @@
+"""Finds which cells of a forecasts file hold which quantiles."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.cells import NumberStyle, number_cell
+from quantsight_tasks.parsing.rows import Row, field_name
+from quantsight_tasks.scoring.quantiles import interval_levels
+
+_QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
+_VALUES = ("value", "predicted", "prediction", "forecast")
+_OUTPUT_TYPES = ("output_type", "type")
+_LOWER = ("lower", "lower_bound", "low", "lo", "yhat_lower")
+_UPPER = ("upper", "upper_bound", "high", "hi", "yhat_upper")
+_STATED_LEVELS = ("confidence_level", "interval_range", "level", "confidence")
+
+# These read names as `field_name` spells them. A bound at a level: "Lo 80", "AutoETS-hi-97.5".
+_BOUND = re.compile(
+    r"(?:(?P<model>.+)_)?(?P<side>lo|low|lower|lower_bound|hi|high|upper|upper_bound)"
+    r"_?(?P<number>\d\d(?:_\d+)?)"
+)
+# A quantile: "0.05", "q0.05", "quantile_0.05", "q05", "P2.5".
+_QUANTILE = re.compile(r"(?P<mark>[pq]|q_|quantile_|(?=0_))(?P<number>\d\d?(?:_\d+)?)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Says how a file gives its quantiles: in a row for each, or in a column for each.
+
+    Attributes:
+        confidence: The level of the intervals that are scored.
+        levels: The level of each column whose name states one.
+        in_percent: Whether a column of quantiles has 95, and not 0.95.
+    """
+
+    confidence: float
+    levels: dict[str, float]
+    in_percent: bool
+
+    @property
+    def number_columns(self) -> list[str]:
+        """Return the columns that may hold a forecast's values."""
+        return [*_VALUES, *_LOWER, *_UPPER, *self.levels]
+
+    def cells(self, row: Row) -> dict[float, object]:
+        """Return a row's values by level, or raise a `ValueError` if its level is wrong."""
+        if is_quantile(row):
+            return {self._level_of(row): _cell(row, _VALUES)}
+        low, high = interval_levels(self.confidence)
+        named = [(low, _cell(row, _LOWER)), (high, _cell(row, _UPPER))]
+        named += [(level, _cell(row, [name])) for name, level in self.levels.items()]
+        cells = {self._snapped(level): cell for level, cell in named if cell is not None}
+        if cells.keys().isdisjoint((low, high)):
+            return {}
+        self._check_stated_level(row)
+        return cells
+
+    def _level_of(self, row: Row) -> float:
+        cell = _cell(row, _QUANTILES)
+        level = _share(cell) / (100 if self.in_percent and "%" not in str(cell) else 1)
+        if not 0 <= level <= 1:
+            raise ValueError(f"its quantile, {cell}, is not between 0 and 1")
+        return self._snapped(level)
+
+    def _snapped(self, level: float) -> float:
+        """Return a level without the noise that printing it may have added."""
+        bounds = interval_levels(self.confidence)
+        return next((one for one in bounds if abs(one - level) <= 1e-6), round(level, 6))
+
+    def _check_stated_level(self, row: Row) -> None:
+        for name in _STATED_LEVELS:
+            stated = _cell(row, [name])
+            # A word such as "national" or "high" is another kind of level.
+            if stated is not None and re.match(r"[\d.,]", str(stated)):
+                level = _share(stated)
+                if not math.isclose(level / 100 if level > 1 else level, self.confidence):
+                    raise ValueError(
+                        f"its {name} is {stated}, not {self.confidence}; give --confidence, or "
+                        f"keep the rows of one level with --where {name}=VALUE"
+                    )
+
+
+def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> Layout:
+    """Return the layout of a file's rows. `model` chooses among columns such as "ETS-lo-90"."""
+    names = list(dict.fromkeys(name for row in rows for name in row.fields))
+    models = models_in(rows)
+    own = _quantile_columns(names) | _bound_columns(names, None)
+    if model or (models and not own and set(names).isdisjoint(_LOWER + _QUANTILES)):
+        own = _columns_of_model(names, models, model)
+    elif "median" in names:
+        own = {"median": 0.5} | own
+    return Layout(confidence, own, _levels_are_percentiles(rows))
+
+
+def models_in(rows: Sequence[Row]) -> list[str]:
+    """Return the models that have columns of their own, such as the ETS of "ETS-lo-90"."""
+    models = []
+    for header in dict.fromkeys(str(header) for row in rows for header in row.record):
+        if (bound := _BOUND.fullmatch(field_name(header))) and bound["model"]:
+            # As the header spells it, which may be in capitals.
+            letters = list(re.finditer(r"[^\W_]", header))[: len(_letters(bound["model"]))]
+            models.append(header[: letters[-1].end()])
+    return list(dict.fromkeys(models))
+
+
+def is_forecast_column(name: str) -> bool:
+    """Return whether a column of this name holds a forecast's values."""
+    is_named = name in (*_VALUES, *_LOWER, *_UPPER)
+    return is_named or bool(_BOUND.fullmatch(name) or _QUANTILE.fullmatch(name))
+
+
+def is_quantile(row: Row) -> bool:
+    """Return whether a row gives one quantile, and not a hub's point, mean or sample."""
+    if _cell(row, _QUANTILES) is None or _cell(row, _VALUES) is None:
+        return False
+    return str(row.first(_OUTPUT_TYPES) or "quantile").lower() in ("quantile", "quantiles")
+
+
+def _columns_of_model(names: list[str], models: list[str], model: str) -> dict[str, float]:
+    chosen = [one for one in models if not model or _letters(one) == _letters(model)]
+    if len(chosen) != 1:
+        raise UserError(
+            f"The file has columns for the models {', '.join(models)}. Choose one, as in "
+            f"--where model={models[0]}."
+        )
+    prefix = field_name(chosen[0])
+    medians = [name for name in (prefix, f"{prefix}_median") if name in names]
+    return dict.fromkeys(medians[-1:], 0.5) | _bound_columns(names, prefix)
+
+
+def _letters(model: str) -> str:
+    return field_name(model).replace("_", "")
+
+
+def _bound_columns(names: Iterable[str], model: str | None) -> dict[str, float]:
+    return {
+        bound[0]: interval_levels(_number(bound) / 100)[not bound["side"].startswith("lo")]
+        for bound in map(_BOUND.fullmatch, names)
+        if bound and bound["model"] == model
+    }
+
+
+def _quantile_columns(names: Iterable[str]) -> dict[str, float]:
+    found = list(filter(None, map(_QUANTILE.fullmatch, names)))
+    # The q0.5 beside q0.95 is the median, and the one beside q99.5 is not.
+    shares = {"", *(one["mark"] for one in found if 0.5 < _number(one) < 1)}
+    levels = {one[0]: _number(one) / (1 if one["mark"] in shares else 100) for one in found}
+    return {name: level for name, level in levels.items() if level < 1}
+
+
+def _number(column: re.Match[str]) -> float:
+    return float(column["number"].replace("_", "."))
+
+
+def _cell(row: Row, names: Sequence[str]) -> object:
+    """Return the first of these cells that is filled in. R writes an empty one as NA."""
+    return row.first(name for name in names if row.fields.get(name) != "NA")
+
+
+def _share(cell: object) -> float:
+    # A level is never in the thousands, so a comma in it is the decimal mark.
+    return number_cell(str(cell).replace(",", "."), NumberStyle(), "share")
+
+
+def _levels_are_percentiles(rows: Sequence[Row]) -> bool:
+    """Return whether most of a file's quantiles are written as 95, and not as 0.95."""
+    are_large = []
+    for cell in {str(_cell(row, _QUANTILES)) for row in rows if is_quantile(row)}:
+        with suppress(ValueError):
+            if "%" not in cell:
+                are_large.append(_share(cell) > 1)
+    return sum(are_large) > len(are_large) / 2

@@ -1,0 +1,170 @@
+"""Finds the question that a row of a forecasts file is about: by its id, or its series and date."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from itertools import product
+
+from quantsight_tasks.authoring.series.table_periods import read_period
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.cells import text_cell
+from quantsight_tasks.parsing.dates import date_order
+from quantsight_tasks.parsing.rows import Row, field_name
+from quantsight_tasks.questions.columns import ID_COLUMNS
+from quantsight_tasks.questions.manifest import SeriesLabels
+from quantsight_tasks.questions.record import Question
+
+IDS = (*ID_COLUMNS, "unique_id", "item_id", "target")
+_DATES = ("target_end_date", "target_date", "ds", "timestamp", "date", "period", "month", "time")
+_SERIES = ("series", "series_id", "unique_id", "item_id", "id", "location")
+# What may stand between the labels of a series that has several, where one cell holds them all.
+_JOINTS = ("/", "_", "-", "|", " ")
+_DAYS_IN = {"week": (7, 7), "month": (28, 31), "quarter": (89, 92), "year": (365, 366)}
+
+# Gives a row's question or, where the set doesn't ask about the row, what it is about in words.
+# It raises a `ValueError` for a row that it can't read.
+Matcher = Callable[[Row], Question | str]
+
+
+def date_columns(labels: SeriesLabels) -> list[str]:
+    """Return the names of the column that dates a forecast's period, the likeliest first."""
+    return [*_DATES[:2], *map(field_name, filter(None, [labels.date_column])), *_DATES[2:]]
+
+
+def find_matcher(
+    rows: Sequence[Row], questions: Sequence[Question], labels: SeriesLabels
+) -> Matcher:
+    """Return how to match a file's rows: by id if any has a question's, or if none has a date."""
+    by_id = {question.id: question for question in questions}
+    names = {name for row in rows for name in row.fields}
+    when = next((name for name in date_columns(labels) if name in names), None)
+    has_ids = any(known in by_id for row in rows for known in _id_spellings(row))
+    if when is None or has_ids or not any(question.series for question in questions):
+        return _by_id(by_id)
+    return _by_series_and_date(rows, when, questions, _series_finder(names, questions, labels))
+
+
+def loosely(cell: object) -> str:
+    """Spell a label without what saving a file may change: its case, spaces and leading zeros.
+
+    >>> loosely("06"), loosely(6.0), loosely(" New  York")
+    ('6', '6', 'new york')
+    """
+    text = " ".join(text_cell(cell).casefold().split())
+    return re.sub(r"^0*(\d+?)(?:\.0)?$", r"\1", text)
+
+
+def _id_spellings(row: Row) -> tuple[str, ...]:
+    if (cell := row.first(IDS)) is None:
+        return ()
+    id = text_cell(cell)
+    # The exported sheet puts an apostrophe before text that a spreadsheet would run as a formula,
+    # and pandas writes 7 as 7.0 in a column with a gap.
+    return id, id.removeprefix("'"), id.removesuffix(".0")
+
+
+def _by_id(by_id: dict[str, Question]) -> Matcher:
+    series = {question.series for question in by_id.values() if question.series}
+
+    def match(row: Row) -> Question | str:
+        if not (spellings := _id_spellings(row)):
+            raise ValueError("it has no id")
+        if question := next((by_id[known] for known in spellings if known in by_id), None):
+            return question
+        id = spellings[0]
+        if (period := re.fullmatch(r"(.+)\.\d{4}-\d\d-\d\d", id)) and period[1] in series:
+            return id
+        raise ValueError(f"no question in the set has the id {id!r}")
+
+    return match
+
+
+def _by_series_and_date(
+    rows: Sequence[Row], when: str, questions: Sequence[Question], series_of: Callable[[Row], str]
+) -> Matcher:
+    by_series = defaultdict(list)
+    for question in questions:
+        by_series[question.series].append(question)
+    order = date_order(row.fields.get(when) for row in rows)
+    periods: dict[str, tuple[date, str]] = {}
+
+    def match(row: Row) -> Question | str:
+        if (cell := row.fields.get(when)) is None:
+            raise ValueError(f"its {when} is blank")
+        if (written := str(cell)) not in periods:
+            periods[written] = read_period(cell, order)
+        series, (day, kind) = series_of(row), periods[written]
+        found = [question for question in by_series.get(series, ()) if _holds(question, day, kind)]
+        if len(found) > 1:
+            raise ValueError(f"both {found[0].id!r} and {found[1].id!r} ask about it; give its id")
+        return found[0] if found else f"{series} on {day}"
+
+    return match
+
+
+def _holds(question: Question, day: date, kind: str) -> bool:
+    """Return whether a day is in a question's period. A cell such as 2026-03 names its `kind`."""
+    if (end := question.resolution_date) is None:
+        return False
+    start = question.period_start or end
+    if not start <= day <= end:
+        return False
+    if kind and not _DAYS_IN[kind][0] <= (end - start).days + 1 <= _DAYS_IN[kind][1]:
+        raise ValueError(f"it names a {kind}, but the set asks about {start} to {end}")
+    return True
+
+
+def _series_finder(
+    names: set[str], questions: Sequence[Question], labels: SeriesLabels
+) -> Callable[[Row], str]:
+    """Return what gives a row's series by its id or, where the set lacks it, in the row's words."""
+    asked = list(dict.fromkeys(question.series for question in questions if question.series))
+    known = {
+        id: {field_name(name): cells for name, cells in labels.labels.get(id, {}).items()}
+        for id in asked
+    }
+    own = [name for name in known[asked[0]] if name in names]
+    columns = own or [name for name in _SERIES if name in names][:1]
+    # The one series of a table with no labels goes by any name, which Nixtla's libraries need.
+    if len(asked) == 1 and (not columns or labels.labels.get(asked[0]) == {}):
+        return lambda row: asked[0]
+    if not columns:
+        needed = ", ".join(known[asked[0]]) or f"series, with ids such as {asked[0]}"
+        raise UserError(
+            f"The set asks about {len(asked):,} series, and the file doesn't say which a row is "
+            f"about. Add the column {needed}."
+        )
+    exact: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    loose: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for id in asked:
+        for cells in _spellings(id, known[id], own):
+            exact[cells].add(id)
+            loose[tuple(map(loosely, cells))].add(id)
+
+    def series_of(row: Row) -> str:
+        if blank := [name for name in columns if name not in row.fields]:
+            raise ValueError(f"its {blank[0]} is blank")
+        cells = tuple(text_cell(row.fields[name]) for name in columns)
+        first, *others = sorted(
+            exact.get(cells)
+            or loose.get(tuple(map(loosely, cells)))
+            or [f"{', '.join(columns)} {', '.join(cells)!r}"]
+        )
+        if others:
+            raise ValueError(f"it could be about {first} or {others[0]}; add what tells them apart")
+        return first
+
+    return series_of
+
+
+def _spellings(id: str, labels: dict[str, list[str]], own: list[str]) -> Iterator[tuple[str, ...]]:
+    """Yield the ways to name a series: in its `own` columns, or else in one cell."""
+    if len(own) <= 1:
+        yield (id,)
+    if own:
+        yield from product(*(labels.get(name, []) for name in own))
+    elif labels:
+        yield from (
+            (joint.join(cells),) for cells in product(*labels.values()) for joint in _JOINTS
+        )
