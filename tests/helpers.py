@@ -49,6 +49,8 @@ ARTICLES = [
     ]
 ]
 ANSWER = "LOWER: 100\nUPPER: 200"
+LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
+NINE = [90, 100, 110, 130, 150, 170, 190, 200, 220]
 
 _scripts = {}
 _numbers = count()
@@ -87,6 +89,11 @@ def saying(*replies):
         return reply() if callable(reply) else reply
 
     return toy(script)
+
+
+def nine_lines(values, line="{label}: {value}"):
+    pairs = zip(LEVELS, values, strict=True)
+    return "\n".join(line.format(label=f"P{level * 100:g}", value=value) for level, value in pairs)
 
 
 def searching(calls=1, text="", **arguments):

@@ -257,4 +257,4 @@ def test_the_words_that_a_model_sees_belong_to_the_task_version(small_set):
     words = agentic(small_set, quantiles=True).dataset[0].input + prompts.repair_prompt(
         "", "", True
     )
-    assert hashlib.sha256(words.encode()).hexdigest()[:12] == {2: "HASH"}[tasks[0].version]
+    assert hashlib.sha256(words.encode()).hexdigest()[:12] == {2: "f74e62d69c50"}[tasks[0].version]
