@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from benchmarks.measuring import Result, report
 from quantsight_tasks import parse_interval
+from quantsight_tasks.parsing.quantile_lines import LABELS, read_quantiles
 
 PIECES = (
     "It may rise to 1,200 or fall. ",
@@ -14,6 +15,8 @@ PIECES = (
     "LOWER: 1\nUPPER: 2\nFinal answer: ",
     "90% interval: 1 to ",
     "5th percentile: 1\n",
+    "P5: 1\n",
+    "".join(f"{label}: 1\n" for label in LABELS) + "Or:\n",
     "| a | b |\n|---|---|\n",
     *("LOWER: ", "<lower>", '{"lower": ', "\\text{", "<think>", "<|end|> ", "<|a|>b", "1,", "| "),
     *"9 \n*_$|²",
@@ -22,8 +25,9 @@ PIECES = (
 
 def parse_time(piece, characters):
     def parse():
-        with suppress(ValueError):
-            parse_interval(piece * (characters // len(piece)))
+        for read in (parse_interval, read_quantiles):
+            with suppress(ValueError):
+                read(piece * (characters // len(piece)))
 
     return min(timeit.repeat(parse, timer=time.process_time, number=1, repeat=3))
 

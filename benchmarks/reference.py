@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import fmean
 
 import inspect_ai
+import numpy as np
 
 from benchmarks.measuring import Result, report
 from benchmarks.textbook_forecasts import ets_interval, theta_interval
@@ -28,6 +29,7 @@ from quantsight_tasks.authoring.series.reference import reference_interval
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.questions.sets import load_set
+from quantsight_tasks.scoring.distribution import reference_quantiles
 
 DATA_DIR = Path(__file__).resolve().parents[2] / "shared" / "data" / "series"
 MAX_FITTING_SECONDS = 600
@@ -50,13 +52,29 @@ def beside_baseline(name, questions):
     held = coverage(questions, stored)
     yield Result("Reference's coverage", held, ">=", 0.87, f"{len(questions):,} questions")
     yield Result("Reference's coverage", held, "<=", 0.93)
-    with tempfile.TemporaryDirectory() as logs:
-        options = {"log_dir": logs, "display": "none", "log_realtime": False}
-        inspect_ai.eval(agentic(questions=name), model=BASELINE, **options)
-        run = load_results(logs)
+    run = baseline_run(agentic(questions=name))
     ours, theirs = mlis(questions, stored), run["mlis"].mean()
     detail = f"{ours:.3f} against {theirs:.3f}, whose coverage is {run['coverage'].mean():.1%}"
     yield Result("Reference's MLIS over the baseline's", ours / theirs, "<=", 0.8, detail)
+
+
+def with_quantiles(name, questions):
+    truths = np.array([q.answer for q in questions])
+    nine = np.array(
+        [reference_quantiles(q.reference_lower, q.reference_upper, q.log_floor) for q in questions]
+    )
+    held = [np.mean((nine[:, n] <= truths) & (truths <= nine[:, -1 - n])) for n in (3, 2, 1, 0)]
+    run = baseline_run(agentic(questions=name, quantiles=True))
+    ours, theirs = run["reference_wis"].mean(), run["wis"].mean()
+    shares = ", ".join(f"{share:.1%}" for share in held)
+    detail = f"{ours:.3f} against {theirs:.3f}; its 50, 80, 90 and 95% intervals hold {shares}"
+    yield Result("Reference's WIS over the baseline's", ours / theirs, "<=", 1, detail)
+
+
+def baseline_run(task):
+    with tempfile.TemporaryDirectory() as logs:
+        inspect_ai.eval(task, model=BASELINE, log_dir=logs, display="none", log_realtime=False)
+        return load_results(logs)
 
 
 def forecast_inputs(questions, data_dir):
@@ -97,6 +115,7 @@ def results(name, data_dir, sample_size):
     if any(question.reference_lower is None for question in questions):
         sys.exit(f"{name} holds no reference forecasts.")
     yield from beside_baseline(name, questions)
+    yield from with_quantiles(name, questions)
     if data_dir.is_dir():
         sample = random.Random(0).sample(questions, min(sample_size, len(questions)))
         yield from beside_textbook_methods(sample, data_dir)

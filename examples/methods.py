@@ -29,6 +29,8 @@ def median_of_five() -> Solver:
     draw = interval_solver()
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        if state.metadata.get("asks_quantiles"):
+            raise ValueError("median_of_five gives an interval. Leave out -T quantiles=true.")
         unit, confidence = state.metadata["unit"], state.metadata["confidence"]
         intervals = []
         for _ in range(5):

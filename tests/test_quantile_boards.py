@@ -1,5 +1,6 @@
 """How runs of quantiles are ranked, gated and shown."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -58,6 +59,12 @@ def test_quantiles_have_a_board_of_their_own_ranked_by_wis(logs, tables):
     assert pair["apart"] and pair["mlis_difference"] == 0
 
 
+def test_released_columns_keep_their_places_when_quantiles_lead(tables):
+    released = json.loads(Path(__file__).with_name("released_columns.json").read_text())
+    for name in ("leaderboard", "paired_differences", "domains", "magnitudes"):
+        assert ",".join(tables[name]).startswith(released[name]), name
+
+
 def test_misses_are_counted_on_each_side_for_both_kinds_of_run(tables):
     misses = tables["misses"].set_index("name")
     for name in ("toy/centred", "toy/interval"):
@@ -111,7 +118,7 @@ def test_the_gate_matches_runs_of_one_kind_and_charges_for_what_was_skipped(logs
     part = logs.with_name("part")
     skipping = quantsight("compare", part, logs / "centred", "--require-all")
     kept = load_results(part)["wis"].sum()
-    assert re.search(rf"WIS +{(kept + 6 * math.log(1000)) / 12:.2f} ", skipping.out)
+    assert re.search(rf"WIS +{(kept + 6 * math.log(1000)) / 12:.3f} ", skipping.out)
 
 
 def test_skill_and_ablations_never_mix_the_two_kinds(small_set):

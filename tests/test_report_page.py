@@ -4,12 +4,24 @@ import json
 import re
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from helpers import ANSWER, QUESTIONS, in_shell, quantsight, run, saying, toy, write_rows
+from helpers import (
+    ANSWER,
+    NINE,
+    QUESTIONS,
+    in_shell,
+    nine_lines,
+    quantsight,
+    run,
+    saying,
+    toy,
+    write_rows,
+)
 from playwright.sync_api import sync_playwright
 
 from quantsight_tasks import context
@@ -199,6 +211,29 @@ def test_the_explorer_filters_by_status(half_resolved, open_page):
     for status, count in [("pending", 2), ("resolved", 4), ("void", 0), ("Any status", 6)]:
         page.get_by_label("Status").select_option(status)
         assert page.locator(".questions > details").count() == count
+
+
+def test_the_explorer_nests_the_bars_of_quantiles_and_a_phone_fits_their_charts(open_page):
+    rows = [QUESTIONS[3] | {"reference_lower": 100, "reference_upper": 400}]
+    run(context(str(write_rows("q.jsonl", rows)), quantiles=True), saying(nine_lines(NINE)))
+    assert quantsight("report", "logs").status == 0
+    page = open_page(
+        Path("report/index.html").resolve().as_uri(), viewport={"width": 390, "height": 800}
+    )
+    page.locator(".questions figure").wait_for()
+    marks = page.locator(".questions .role-mark rect").all()
+    assert [mark.get_attribute("aria-label").split("\n")[1:] for mark in marks[:5]] == [
+        ["95%: 90 to 220 ships"],
+        ["90%: 100 to 200 ships"],
+        ["80%: 110 to 190 ships"],
+        ["50%: 130 to 170 ships", "Missed"],
+        ["Median: 150 ships"],
+    ]
+    boxes = [mark.bounding_box() for mark in marks[:4]]
+    assert all(a["width"] > b["width"] and a["height"] < b["height"] for a, b in pairwise(boxes))
+    assert marks[-1].get_attribute("aria-label").endswith("Median: 200 ships")
+    assert page.locator("#calibration-1 .narrow svg, #truth_bands-1 .narrow svg").count() == 2
+    assert page.evaluate(CUT_OFF, "figure svg, .scroll, code") == []
 
 
 def test_domains_share_a_scale_and_sit_level_with_the_names(half_resolved, open_page):

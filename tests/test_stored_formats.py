@@ -87,6 +87,14 @@ def test_stored_scored_copies_give_the_same_scores_by_themselves(format_2, lost)
     )
 
 
+def test_logs_of_quantiles_are_read():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "quantiles-1", "nine")
+    results = load_results("nine")
+    assert set(results["board"]) == {"context, quantiles"}
+    assert results.groupby("name")["p25"].mean().to_dict() == {"Harbour model": 130, "Panel": 100}
+    assert results.query("name == 'Panel'")["wis"].iloc[0] == pytest.approx(math.log(1.37))
+
+
 def test_a_snapshot_is_read():
     shutil.copytree(ROOT / "tests" / "fixtures" / "snapshots-1", "data")
     options = ("--catalogue", "data", "--source", "harbours", "--data-dir", "data", "--json")

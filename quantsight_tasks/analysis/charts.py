@@ -97,7 +97,7 @@ def calibration(table: pd.DataFrame, layout: ChartLayout) -> Chart:
     """Return a panel for each run, with its coverage at each level beside the diagonal."""
     table = with_labels(table, 17 if layout.is_narrow else 21)
     levels = list(table[col.CONFIDENCE].unique())
-    axis = alt.Axis(values=levels, labelExpr="datum.value * 100", labelOverlap=True)
+    axis = alt.Axis(values=levels, labelExpr="datum.value * 100", labelOverlap="greedy")
     scale = alt.Scale(domain=[0.45, 1], nice=False)
     marks = marks_of(table, [col.NAME, col.LEVEL, col.COVERAGE]).encode(
         x=alt.X(f"{col.CONFIDENCE}:Q", title="Level, %", axis=axis, scale=scale)

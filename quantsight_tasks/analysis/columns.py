@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.parsing.quantile_lines import LEVELS as QUANTILE_LEVELS
 
-Format = Literal["plain", "share", "dollars", "in full"]
+Format = Literal["plain", "share", "dollars", "in full", "small"]
 
 
 class Column(NamedTuple):
@@ -86,9 +86,9 @@ COVERAGE = _column("coverage", format="share")
 ANSWERED = _column("answered", format="share")
 REFERENCE_MLIS = _column("reference_mlis")
 SCALED_MLIS = _column("scaled_mlis", "Scaled MLIS", optional=True)
-WIS = _column("wis", "WIS", optional=True)
+WIS = _column("wis", "WIS", "small", optional=True)
 REFERENCE_WIS = _column("reference_wis")
-SCALED_WIS = _column("scaled_wis", "Scaled WIS", optional=True)
+SCALED_WIS = _column("scaled_wis", "Scaled WIS", "small", optional=True)
 
 # How a run was made, and what it is called
 RUN = _column("run")
@@ -144,8 +144,10 @@ SUSPECTED = _column("suspected")
 OTHER = _column("other", "Minus")
 MLIS_DIFFERENCE = _column("mlis_difference", "MLIS difference")
 SCALED_MLIS_DIFFERENCE = _column("scaled_mlis_difference", "Scaled MLIS difference", optional=True)
-WIS_DIFFERENCE = _column("wis_difference", "WIS difference", optional=True)
-SCALED_WIS_DIFFERENCE = _column("scaled_wis_difference", "Scaled WIS difference", optional=True)
+WIS_DIFFERENCE = _column("wis_difference", "WIS difference", "small", optional=True)
+SCALED_WIS_DIFFERENCE = _column(
+    "scaled_wis_difference", "Scaled WIS difference", "small", optional=True
+)
 COVERAGE_DIFFERENCE = _column("coverage_difference", format="share")
 ANSWERED_DIFFERENCE = _column("answered_difference", format="share")
 APART = _column("apart", "Really apart")
@@ -186,7 +188,7 @@ DISAGREEMENT = _column("disagreement")
 COST_PER_1000 = _column("cost_per_1000", "Dollars per 1,000 questions", format="dollars")
 SKILL = _column("skill", format="share")
 BASELINE_MLIS = _column("baseline_mlis", "Baseline's MLIS")
-BASELINE_WIS = _column("baseline_wis", "Baseline's WIS")
+BASELINE_WIS = _column("baseline_wis", "Baseline's WIS", "small")
 LEVEL = _column("level")
 LEVELS = _column("levels")
 NESTED = _column("nested", format="share")

@@ -77,7 +77,7 @@ def value_text(value: object, column: str) -> str:
         return f"{value:.3g}"
     if format == "in full":
         return format_number(float(f"{value:.10g}") if value % 1 else value)
-    return f"{value:z.3f}" if 0 < abs(value) < 0.1 else f"{value:z,.2f}"
+    return f"{value:z.3f}" if 0 < abs(value) < 0.1 or format == "small" else f"{value:z,.2f}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -65,11 +65,17 @@ class Report:
             tables.setdefault(part.section.name, []).append(table)
         if self.unranked:
             tables["unranked"] = [pd.DataFrame(self.unranked)]
-        return {name: pd.concat(pieces, ignore_index=True) for name, pieces in tables.items()}
+        return {name: _joined(pieces) for name, pieces in tables.items()}
 
     def records(self) -> dict[str, Any]:
         """Return the tables as JSON would hold them."""
         return {name: records_of(table) for name, table in self.tables().items()}
+
+
+def _joined(pieces: list[pd.DataFrame]) -> pd.DataFrame:
+    """Stack the boards' tables. Columns of WIS go last, so that the others keep their places."""
+    table = pd.concat(pieces, ignore_index=True)
+    return table[sorted(table.columns, key=lambda column: col.WIS in column.split("_"))]
 
 
 def records_of(table: pd.DataFrame) -> Any:

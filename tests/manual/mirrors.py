@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+from helpers import LEVELS
 from series_helpers import commit
 
 from quantsight_tasks.authoring.series.loading import load_catalogue
@@ -24,6 +25,7 @@ def make_mirrors(folder, today):
         for name, files in series_files(day).items():
             commit(folder / name, day, files)
         commit(folder / WIKIPEDIA, day, news_page(day, number))
+    make_covid_hub(folder / "CDCgov/covid19-forecast-hub")
     # The other sources fail at once for want of files. With no repository, each would be retried.
     commit(folder / "empty", NEWS_CUTOFF, {"README.md": "No figures."})
     for source in load_catalogue():
@@ -50,6 +52,29 @@ def series_files(day):
         "datasets/bond-yields-us-10y": {"data/monthly.csv": walk(months, "Rate", 8).to_csv()},
         "datasets/exchange-rates": {"data/monthly.csv": rates.to_csv()},
     }
+
+
+def make_covid_hub(folder):
+    """Write the hub's figures as they stood on two days, and its ensemble's file between them."""
+    weeks = pd.date_range("2024-11-09", "2025-10-04", freq="W-SAT", name="target_end_date")
+    places = {"CA": "06", "FL": "12", "TX": "48"}
+    figures = pd.concat(
+        walk(weeks, "value", int(code) + 500).round().assign(state=state, location=code)
+        for state, code in places.items()
+    ).reset_index()[["state", "target_end_date", "value", "location"]]
+    known = figures[figures["target_end_date"] <= "2025-08-23"]
+    levels = pd.DataFrame({"output_type": "quantile", "output_type_id": LEVELS})
+    ensemble = figures[figures["target_end_date"].between("2025-08-23", "2025-09-20")]
+    ensemble = ensemble.merge(levels, how="cross").drop(columns="state")
+    ensemble = ensemble.assign(value=1000 * ensemble["output_type_id"], target="wk inc covid hosp")
+    target = "target-data/covid-hospital-admissions.csv"
+    output = "model-output/CovidHub-ensemble/2025-08-30-CovidHub-ensemble.csv"
+    for day, name, table in [
+        (date(2025, 8, 27), target, known.rename(columns={"target_end_date": "date"})),
+        (date(2025, 8, 28), output, ensemble),
+        (date(2025, 10, 8), target, figures),
+    ]:
+        commit(folder, day, {name: table.to_csv(index=False)})
 
 
 def walk(dates, column, start):

@@ -27,6 +27,7 @@ NOT_RUN = {
     ("docs/train.md", "examples/grpo.py"): "It needs TRL, PyTorch and a language model.",
 }
 SAVED_AS = {
+    ("docs/experts.md", "cluster_by_series"): "hub-source/covid-hub.toml",
     ("docs/gate.md", "confidence: 0.9"): "nightly.yaml",
     ("docs/series.md", 'publisher = "The Harbour Board"'): "my-sources/harbours.toml",
 }

@@ -27,7 +27,8 @@ OF_QUANTILES = [
         "Coverage at four levels",
         calibration.calibration,
         [col.NAME, col.LEVEL, col.COVERAGE, col.SHARE_BELOW, col.SHARE_ABOVE],
-        "The nine quantiles hold a 50, an 80, a 90 and a 95% interval. No answer misses them all.",
+        "The nine quantiles hold a 50, an 80, a 90 and a 95% interval. A question with no answer "
+        "counts as a miss at each.",
         [
             Plot(
                 "calibration",
