@@ -18,8 +18,7 @@ from quantsight_tasks.parsing.cells import (
 from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.parsing.replies import Interval
-from quantsight_tasks.parsing.rows import MissingHeaderError, Row
-from quantsight_tasks.parsing.tables import read_rows
+from quantsight_tasks.parsing.rows import Row
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.running.forecast_columns import (
@@ -29,14 +28,13 @@ from quantsight_tasks.running.forecast_columns import (
     is_quantile,
     models_in,
 )
-from quantsight_tasks.running.forecast_matching import IDS, date_columns, find_matcher, loosely
+from quantsight_tasks.running.forecast_matching import IDS, find_matcher
+from quantsight_tasks.running.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 from quantsight_tasks.scoring.quantiles import Quantiles, central_interval, interval_levels
 
-MAX_ROWS = 1_000_000
 MAX_PROBLEMS_SHOWN = 50
 
-_LAYOUTS = "id, lower and upper, or id, quantile and value. A series and a date may replace the id"
 # The columns in which hubs and backtests say when a forecast was made.
 _ORIGINS = ("reference_date", "forecast_date", "origin_date", "cutoff")
 
@@ -97,7 +95,7 @@ def read_file_forecasts(
         labels: How the set's own data names its series.
     """
     labels, wanted = labels or SeriesLabels(), dict(where or {})
-    rows = _read_limited(path, labels)
+    rows = read_forecast_rows(path, labels)
     if confidence is None and any("yhat_lower" in row.fields for row in rows):
         raise UserError(
             f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
@@ -105,7 +103,7 @@ def read_file_forecasts(
         )
     is_in_header = models_in(rows) and not any("model" in row.fields for row in rows)
     model = " and ".join(wanted.pop("model", [])) if is_in_header else ""
-    rows = _chosen(rows, wanted, path)
+    rows = chosen_rows(rows, wanted, path)
     layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
     forecasts, unasked = _collect(rows, layout, questions, labels)
     if not forecasts:
@@ -118,11 +116,8 @@ def read_file_forecasts(
             f"set doesn't ask, such as {unasked[0]}."
         )
     is_at_90 = layout.confidence == DEFAULT_CONFIDENCE
-    if (
-        obstacle
-        and is_at_90
-        and any(one.values.keys() - {0.05, 0.5, 0.95} or one.flaw for one in forecasts)
-    ):
+    has_more = any(one.values.keys() - {0.05, 0.5, 0.95} or one.flaw for one in forecasts)
+    if obstacle and is_at_90 and has_more:
         remarks.append(
             f"Only the intervals are scored, since WIS needs nine quantiles. {obstacle}."
         )
@@ -130,39 +125,6 @@ def read_file_forecasts(
         one.question.id: [list(pair) for pair in sorted(one.values.items())] for one in forecasts
     }
     return FileForecasts(dict(quantiles), is_at_90 and not obstacle, len(unasked), remarks)
-
-
-def _read_limited(path: Path, labels: SeriesLabels) -> list[Row]:
-    headers = [
-        (IDS, lambda name: name not in IDS),
-        (tuple(date_columns(labels)), is_forecast_column),
-    ]
-    for keys, also in headers:
-        with suppress(MissingHeaderError):
-            rows = list(islice(read_rows(path, [keys], also), MAX_ROWS + 1))
-            if len(rows) > MAX_ROWS:
-                raise UserError(
-                    f"{path} is over the limit of {MAX_ROWS:,} rows. Keep fewer quantiles."
-                )
-            return rows
-    raise UserError(f"{path} has no header row. Name its columns {_LAYOUTS}.")
-
-
-def _chosen(rows: list[Row], where: Mapping[str, Sequence[str]], path: Path) -> list[Row]:
-    """Keep the rows that `--where` asks for, and those that can't be read."""
-    for name, values in where.items():
-        cells = dict.fromkeys(text_cell(row.fields[name]) for row in rows if name in row.fields)
-        if not cells:
-            names = dict.fromkeys(name for row in rows for name in row.fields)
-            raise UserError(f"{path} has no column {name!r}. It has: {', '.join(names)}.")
-        if absent := [value for value in values if loosely(value) not in map(loosely, cells)]:
-            some = ", ".join(map(repr, islice(cells, 20)))
-            raise UserError(
-                f"No row of {path} has the {name} {absent[0]!r}. Its rows have: {some}."
-            )
-        kept = {cell for cell in cells if loosely(cell) in map(loosely, values)}
-        rows = [row for row in rows if row.problem or text_cell(row.fields.get(name, "")) in kept]
-    return rows
 
 
 def _collect(
@@ -278,7 +240,7 @@ def _why_empty(
             f"{path} has the quantiles {', '.join(f'{level:g}' for level in levels)}, but not "
             f"{low:g} and {high:g}. Add them, or give another --confidence."
         )
-    return f"{path} holds no forecast. Fill in its columns: {_LAYOUTS}."
+    return f"{path} holds no forecast. Fill in its columns: {LAYOUTS}."
 
 
 def _obstacle_to_wis(forecast: _Forecast) -> str:
