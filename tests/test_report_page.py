@@ -213,13 +213,16 @@ def test_the_explorer_filters_by_status(half_resolved, open_page):
         assert page.locator(".questions > details").count() == count
 
 
-def test_the_explorer_nests_the_bars_of_quantiles_and_a_phone_fits_their_charts(open_page):
+@pytest.fixture
+def of_quantiles():
     rows = [QUESTIONS[3] | {"reference_lower": 100, "reference_upper": 400}]
     run(context(str(write_rows("q.jsonl", rows)), quantiles=True), saying(nine_lines(NINE)))
     assert quantsight("report", "logs").status == 0
-    page = open_page(
-        Path("report/index.html").resolve().as_uri(), viewport={"width": 390, "height": 800}
-    )
+    return Path("report/index.html").resolve().as_uri()
+
+
+def test_the_explorer_nests_quantiles_and_a_phone_fits_their_charts(of_quantiles, open_page):
+    page = open_page(of_quantiles, viewport={"width": 390, "height": 800})
     page.locator(".questions figure").wait_for()
     marks = page.locator(".questions .role-mark rect").all()
     assert [mark.get_attribute("aria-label").split("\n")[1:] for mark in marks[:5]] == [
