@@ -123,6 +123,9 @@ def test_rows_that_the_set_does_not_ask_are_counted_and_left_out(sales, text):
         ("shop,ds,Apollo-lo-90,B-lo-90\n06,2024-01-01,1,2\n", (), "models Apollo, B."),
         ("shop,ds,A-lo-90,A-hi-90\n06,2024-01-01,1,2\n", ("--where", "model=B"), "models A."),
         (hub_rows() + hub_rows("refunds"), (), "differ in target"),
+        ("shop,ds,target,lower,upper\n06,2024-01,a,1,2\n06,2024-02,b,1,2\n", (), "'a' and 'b'"),
+        ("shop,ds,model,quantile,value\n06,2024-01,A,5,1\n06,2024-01,B,95,2\n", (), "in model"),
+        ("shop,ds,q05,q5,q95\n06,2024-01,1,2,3\n", (), "q05 and q5 differ"),
         (hub_rows(), ("--where", "target=sale"), "Its rows have: 'sales'"),
         (hub_rows(), ("--where", "model=a"), "no column 'model'"),
         (hub_rows(), ("--where", "sales"), "--where is 'sales'"),
@@ -138,6 +141,31 @@ def test_a_level_column_may_agree_or_mean_something_else(sales):
     rows = "shop,ds,level,confidence,lower,upper\n06,2024-01,80,high,1,2\n06,2024-01,95,low,0,3\n"
     done = score(sales, rows, "--confidence", 0.8, "--where", "Level=80")
     assert list(stored(done).values()) == [{0.1: 1, 0.9: 2}]
+
+
+def test_targets_that_are_named_or_not_asked_may_differ(sales):
+    rows = "shop,ds,target,lower,upper\n06,2024-01,1 ahead,1,2\n06,2024-{},2 ahead,1,2\n"
+    named = ("--where", "target=1 ahead", "--where", "target=2 ahead")
+    assert score(sales, rows.format("02"), *named).json["forecasts"] == 2
+    assert score(sales, rows.format("03")).json["forecasts"] == 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [("lower,upper,yhat_lower,yhat_upper", "1,2,3,4"), ("q0.05,q0.95,q5,q95", ",,1,2")],
+)
+def test_other_columns_of_bounds_do_not_hide_those_that_are_read(sales, columns, cells):
+    done = score(sales, f"id,{columns}\nsales.y-06.2024-01-31,{cells}\n")
+    assert list(stored(done).values()) == [{0.05: 1, 0.95: 2}]
+
+
+def test_a_weeks_name_is_read_only_where_the_set_has_iso_weeks(tmp_path):
+    rows = "ds,lower,upper\n2024-W02,1,2\n"
+    assert list(stored(score(build(tmp_path, [{}], period="W-SUN"), rows))) == [
+        "sales.y.2024-01-14"
+    ]
+    (other := tmp_path / "other").mkdir()
+    assert "2024-01-08 to 2024-01-14" in score(build(other, [{}], period="W-SAT"), rows).err
 
 
 def test_a_hubs_file_keeps_every_quantile_of_the_chosen_target(sales):

@@ -65,6 +65,9 @@ def ask(answer, **fields):
         nine_lines([value / 1000 for value in NINE], "{label}: {value} thousand"),
         nine_lines([value / 1000 for value in NINE], "{label} (thousands): {value}"),
         f"P1: 3\n{REPLY}\nP99: 999",
+        nine_lines(NINE, "| {label} | {value} |") + f"\n\n{REPLY}",
+        f"{REPLY}\n\nWhy:\n- P50: as last month\n- P97.5: allows a surge",
+        f"{REPLY}\n\nMy P50 (150) follows last month, and P2.5 to P97.5 allows for a surge.",
     ],
 )
 def test_the_nine_lines_are_read(reply):
@@ -90,6 +93,10 @@ def test_the_nine_lines_are_read(reply):
         (f"All figures in thousands:\n{REPLY}", "scale is ambiguous"),
         (f"{REPLY}\n\nActually, I would make the top 300.", "may revise"),
         (f"{REPLY}\nHmm, P95 should be 210.", "may revise"),
+        (f"{REPLY}\nMake P97.5 300 instead.", "may revise"),
+        (f"{REPLY}\nP97.5 -> 300", "may revise"),
+        (f"{REPLY}\nP97.5 is really 300", "may revise"),
+        (f"{REPLY}\n\nToo narrow. Widening:\n{OTHER.replace('P', 'Q')}", "may revise"),
         (f"{REPLY}\n\nFor comparison:\n{OTHER}", "either could be"),
         (f"{REPLY}\n\nThe port's own forecast:\n{OTHER}", "either could be"),
         (f"{REPLY}\n\nIn log space:\n{OTHER}", "either could be"),

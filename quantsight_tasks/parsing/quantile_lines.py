@@ -15,8 +15,10 @@ LABELS = tuple(f"P{level * 100:g}" for level in LEVELS)
 # A label, with any note in brackets: "P5:", "P50 (median) =", or the "P95 |" of a table's row.
 _LABEL = r"[Pp](?P<rank>\d\d?(?:\.\d{1,3})?) ?(?:\((?P<note>[^()\n]{1,60})\) ?)?[:=|]"
 _LINE = re.compile(rf"\n[-•>|# ]{{0,4}}(?:\d\. )?{_LABEL}(?P<value>.*)")
-# A quantile that is given again within a sentence: "P95 = 300", "P95 should be 300".
-_RESTATED = re.compile(r"\b[Pp]\d[\d.]{0,4} ?(?:[:=]|should be|becomes|to) ?\W?\d")
+# A quantile that is given again in another way: "P95 → 300", "P95 should be about 300".
+_RESTATED = re.compile(
+    r"\b[Pp]\d[\d.]{0,4}+[^\w\n(]{1,5}(?:(?:should be|becomes|is|to)(?: [a-z]+)?\W{1,3})?\d"
+)
 
 _Block = list[re.Match[str]]
 
@@ -51,13 +53,20 @@ def read_quantiles(text: str, unit: str = "") -> list[float]:
 
 
 def _blocks(text: str) -> list[_Block]:
-    """Group the quantile lines that have nothing but empty lines between them."""
+    """Group the quantile lines that have nothing but empty lines between them.
+
+    A few lines with no figure, such as "P50: as last month", are remarks and make no group.
+    """
     blocks: list[_Block] = []
     for line in _LINE.finditer(text):
         if not blocks or text[blocks[-1][-1].end() : line.start()].strip():
             blocks.append([])
         blocks[-1].append(line)
-    return blocks
+    return [
+        block
+        for block in blocks
+        if len(block) >= len(LEVELS) or any(re.search(r"\d", line["value"]) for line in block)
+    ]
 
 
 def _label(line: re.Match[str]) -> str:
@@ -70,12 +79,12 @@ def _value(line: re.Match[str]) -> str:
 
 def _written(block: _Block) -> list[str]:
     """Return the nine values as they are written."""
-    labels = [_label(line) for line in block]
-    if missing := [label for label in LABELS if label not in labels]:
+    given = {label: {_value(line) for line in block if _label(line) == label} for label in LABELS}
+    if missing := [label for label in LABELS if not given[label]]:
         raise ValueError(f"the last answer has no line for {', '.join(missing)}")
-    if repeated := [label for label in LABELS if labels.count(label) > 1]:
+    if repeated := [label for label in LABELS if len(given[label]) > 1]:
         raise ValueError(f"the last answer has more than one line for {repeated[0]}")
-    return [_value(block[labels.index(label)]) for label in LABELS]
+    return [given[label].pop() for label in LABELS]
 
 
 def _central(block: _Block, place: int) -> Statement:
@@ -89,7 +98,9 @@ def _check_last_word(text: str, earlier: list[_Block], last: _Block) -> None:
     """Refuse lines that the reply goes on to change, or that may not be its own answer."""
     start, below = last[0].start(), text[last[-1].start("value") :]
     final = replies.FINAL_WORD.search(below)
-    if _RESTATED.search(below) or (final and re.search(r"\d", below[final.start() :])):
+    has_another_list = len(re.findall(r"\n[^\n\d]*\d", below)) >= len(LEVELS)
+    is_corrected = final and re.search(r"\d", below[final.start() :])
+    if _RESTATED.search(below) or has_another_list or is_corrected:
         raise ValueError("the reply goes on after its nine lines, and may revise them")
     if earlier and replies.NEW_QUESTION.search(text, earlier[0][-1].end(), start):
         raise ValueError("the reply goes on to answer another question")

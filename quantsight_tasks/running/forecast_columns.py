@@ -57,6 +57,7 @@ class Layout:
         if cells.keys().isdisjoint((low, high)):
             return {}
         self._check_stated_level(row)
+        self._check_columns_agree(row)
         return cells
 
     def _level_of(self, row: Row) -> float:
@@ -70,6 +71,16 @@ class Layout:
         """Return a level without the noise that printing it may have added."""
         bounds = interval_levels(self.confidence)
         return next((one for one in bounds if abs(one - level) <= 1e-6), round(level, 6))
+
+    def _check_columns_agree(self, row: Row) -> None:
+        """Refuse two columns for one bound, such as a q05 beside the q5 that some mean as 0.5."""
+        for bound in interval_levels(self.confidence):
+            names = [name for name, level in self.levels.items() if level == bound]
+            if len({str(cell) for name in names if (cell := _cell(row, [name])) is not None}) > 1:
+                raise ValueError(
+                    f"its {' and '.join(names)} differ, and each is read as the {bound:g} "
+                    "quantile; give each level one column, named as in q0.05 and q0.5"
+                )
 
     def _check_stated_level(self, row: Row) -> None:
         for name in _STATED_LEVELS:
@@ -113,6 +124,12 @@ def is_forecast_column(name: str) -> bool:
     return is_named or bool(_BOUND.fullmatch(name) or _QUANTILE.fullmatch(name))
 
 
+def is_from_prophet(rows: Sequence[Row]) -> bool:
+    """Return whether a file's only bounds are Prophet's, which don't state their level."""
+    names = {name for row in rows for name in row.fields} - set(_VALUES)
+    return set(filter(is_forecast_column, names)) == {"yhat_lower", "yhat_upper"}
+
+
 def is_quantile(row: Row) -> bool:
     """Return whether a row gives one quantile, and not a hub's point, mean or sample."""
     if _cell(row, _QUANTILES) is None or _cell(row, _VALUES) is None:
@@ -148,8 +165,10 @@ def _quantile_columns(names: Iterable[str]) -> dict[str, float]:
     found = list(filter(None, map(_QUANTILE.fullmatch, names)))
     # The q0.5 beside q0.95 is the median, and the one beside q99.5 is not.
     shares = {"", *(one["mark"] for one in found if 0.5 < _number(one) < 1)}
-    levels = {one[0]: _number(one) / (1 if one["mark"] in shares else 100) for one in found}
-    return {name: level for name, level in levels.items() if level < 1}
+    return {
+        one[0]: _number(one) / (1 if one["mark"] in shares and _number(one) < 1 else 100)
+        for one in found
+    }
 
 
 def _number(column: re.Match[str]) -> float:

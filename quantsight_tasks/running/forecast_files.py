@@ -25,10 +25,11 @@ from quantsight_tasks.running.forecast_columns import (
     Layout,
     find_layout,
     is_forecast_column,
+    is_from_prophet,
     is_quantile,
     models_in,
 )
-from quantsight_tasks.running.forecast_matching import IDS, find_matcher
+from quantsight_tasks.running.forecast_matching import IDS, Matcher, find_matcher
 from quantsight_tasks.running.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 from quantsight_tasks.scoring.quantiles import Quantiles, central_interval, interval_levels
@@ -96,7 +97,7 @@ def read_file_forecasts(
     """
     labels, wanted = labels or SeriesLabels(), dict(where or {})
     rows = read_forecast_rows(path, labels)
-    if confidence is None and any("yhat_lower" in row.fields for row in rows):
+    if confidence is None and is_from_prophet(rows):
         raise UserError(
             f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
             "interval_width as --confidence. Prophet's default is 0.8."
@@ -105,7 +106,7 @@ def read_file_forecasts(
     model = " and ".join(wanted.pop("model", [])) if is_in_header else ""
     rows = chosen_rows(rows, wanted, path)
     layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
-    forecasts, unasked = _collect(rows, layout, questions, labels)
+    forecasts, unasked = _collect(rows, layout, find_matcher(rows, questions, labels, wanted))
     if not forecasts:
         raise UserError(_why_empty(path, layout, unasked, questions))
     obstacle = next(filter(None, map(_obstacle_to_wis, forecasts)), "")
@@ -127,11 +128,9 @@ def read_file_forecasts(
     return FileForecasts(dict(quantiles), is_at_90 and not obstacle, len(unasked), remarks)
 
 
-def _collect(
-    rows: list[Row], layout: Layout, questions: Sequence[Question], labels: SeriesLabels
-) -> tuple[list[_Forecast], list[str]]:
+def _collect(rows: list[Row], layout: Layout, match: Matcher) -> tuple[list[_Forecast], list[str]]:
     """Return each question's forecast, and what each row that the set doesn't ask is about."""
-    match, style = find_matcher(rows, questions, labels), number_style(rows, layout.number_columns)
+    style = number_style(rows, layout.number_columns)
     forecasts: dict[str, _Forecast] = {}
     unasked: list[str] = []
     problems: dict[str, str] = {}

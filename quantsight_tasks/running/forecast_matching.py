@@ -1,15 +1,19 @@
 """Finds the question that a row of a forecasts file is about: by its id, or its series and date."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date
 from itertools import product
+from typing import NamedTuple
+
+import pandas as pd
 
 from quantsight_tasks.authoring.series.table_periods import read_period
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import text_cell
-from quantsight_tasks.parsing.dates import date_order
+from quantsight_tasks.parsing.dates import DateOrder, date_order
 from quantsight_tasks.parsing.rows import Row, field_name
 from quantsight_tasks.questions.columns import ID_COLUMNS
 from quantsight_tasks.questions.manifest import SeriesLabels
@@ -20,11 +24,21 @@ _DATES = ("target_end_date", "target_date", "ds", "timestamp", "date", "period",
 _SERIES = ("series", "series_id", "unique_id", "item_id", "id", "location")
 # What may stand between the labels of a series that has several, where one cell holds them all.
 _JOINTS = ("/", "_", "-", "|", " ")
-_DAYS_IN = {"week": (7, 7), "month": (28, 31), "quarter": (89, 92), "year": (365, 366)}
+_FREQUENCIES = {"": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+# Rows that differ in one of these forecast different things, or come from different forecasters.
+_KINDS = ("target", "model", "model_id")
 
 # Gives a row's question or, where the set doesn't ask about the row, what it is about in words.
 # It raises a `ValueError` for a row that it can't read.
 Matcher = Callable[[Row], Question | str]
+
+
+class _Period(NamedTuple):
+    """Holds the days that a cell names. `kind` is "month" for 2026-03, and empty for one day."""
+
+    first: date
+    last: date
+    kind: str
 
 
 def date_columns(labels: SeriesLabels) -> list[str]:
@@ -33,16 +47,24 @@ def date_columns(labels: SeriesLabels) -> list[str]:
 
 
 def find_matcher(
-    rows: Sequence[Row], questions: Sequence[Question], labels: SeriesLabels
+    rows: Sequence[Row],
+    questions: Sequence[Question],
+    labels: SeriesLabels,
+    chosen: Collection[str] = (),
 ) -> Matcher:
-    """Return how to match a file's rows: by id if any has a question's, or if none has a date."""
+    """Return how to match a file's rows: by id if any has a question's, or if none has a date.
+
+    `chosen` names the columns whose values the user has picked.
+    """
     by_id = {question.id: question for question in questions}
     names = {name for row in rows for name in row.fields}
     when = next((name for name in date_columns(labels) if name in names), None)
     has_ids = any(known in by_id for row in rows for known in _id_spellings(row))
     if when is None or has_ids or not any(question.series for question in questions):
         return _by_id(by_id)
-    return _by_series_and_date(rows, when, questions, _series_finder(names, questions, labels))
+    match = _by_series_and_date(rows, when, questions, _series_finder(names, questions, labels))
+    own = {field_name(name) for columns in labels.labels.values() for name in columns}
+    return _of_one_kind(match, [name for name in _KINDS if name in names - own - set(chosen)])
 
 
 def loosely(cell: object) -> str:
@@ -51,7 +73,7 @@ def loosely(cell: object) -> str:
     >>> loosely("06"), loosely(6.0), loosely(" New  York")
     ('6', '6', 'new york')
     """
-    text = " ".join(text_cell(cell).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", text_cell(cell)).casefold().split())
     return re.sub(r"^0*(\d+?)(?:\.0)?$", r"\1", text)
 
 
@@ -87,31 +109,58 @@ def _by_series_and_date(
     for question in questions:
         by_series[question.series].append(question)
     order = date_order(row.fields.get(when) for row in rows)
-    periods: dict[str, tuple[date, str]] = {}
+    periods: dict[str, _Period] = {}
 
     def match(row: Row) -> Question | str:
         if (cell := row.fields.get(when)) is None:
             raise ValueError(f"its {when} is blank")
         if (written := str(cell)) not in periods:
-            periods[written] = read_period(cell, order)
-        series, (day, kind) = series_of(row), periods[written]
-        found = [question for question in by_series.get(series, ()) if _holds(question, day, kind)]
+            periods[written] = _period(cell, order)
+        series, period = series_of(row), periods[written]
+        found = [question for question in by_series.get(series, ()) if _holds(question, period)]
         if len(found) > 1:
             raise ValueError(f"both {found[0].id!r} and {found[1].id!r} ask about it; give its id")
-        return found[0] if found else f"{series} on {day}"
+        return found[0] if found else f"{series} on {period.last}"
 
     return match
 
 
-def _holds(question: Question, day: date, kind: str) -> bool:
-    """Return whether a day is in a question's period. A cell such as 2026-03 names its `kind`."""
+def _of_one_kind(match: Matcher, columns: list[str]) -> Matcher:
+    """Return a matcher that stops where the matched rows differ in one of some columns."""
+    seen: dict[str, str] = {}
+
+    def checked(row: Row) -> Question | str:
+        found = match(row)
+        for name in columns if isinstance(found, Question) else ():
+            cell = text_cell(row.fields.get(name, ""))
+            if (first := seen.setdefault(name, cell)) != cell:
+                raise UserError(
+                    f"{row.place}: the rows differ in {name}, with {first!r} and {cell!r}. Choose "
+                    f"with --where {name}=VALUE, once for each value to keep."
+                )
+        return found
+
+    return checked
+
+
+def _period(cell: object, order: DateOrder | None) -> _Period:
+    day, kind = read_period(cell, order)
+    period = pd.Period(day, _FREQUENCIES[kind])
+    return _Period(period.start_time.date(), period.end_time.date(), kind)
+
+
+def _holds(question: Question, period: _Period) -> bool:
+    """Return whether a day is in a question's period, or a named period is just that one."""
     if (end := question.resolution_date) is None:
         return False
     start = question.period_start or end
-    if not start <= day <= end:
+    if period.last < start or end < period.first:
         return False
-    if kind and not _DAYS_IN[kind][0] <= (end - start).days + 1 <= _DAYS_IN[kind][1]:
-        raise ValueError(f"it names a {kind}, but the set asks about {start} to {end}")
+    if period.kind and (period.first, period.last) != (start, end):
+        raise ValueError(
+            f"it names a {period.kind}, {period.first} to {period.last}, but the set asks about "
+            f"{start} to {end}; if that is what it forecasts, give the date {end}"
+        )
     return True
 
 

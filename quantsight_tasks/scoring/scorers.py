@@ -72,10 +72,12 @@ def wis() -> Scorer:
     """Score the nine lines P2.5 to P97.5 by the weighted interval score of their logarithms.
 
     Lower is better. A reply without all nine, in order, scores ln 1000, and an open question gets
-    no score. It reads a sample as `mlis` does. With `asks_quantiles` true in the sample's metadata,
-    the other scorers and `interval_solver` hold the reply to the same nine lines.
+    no score. It reads a sample as `mlis` does. Set `asks_quantiles` in the sample's metadata, so
+    that the other scorers and `interval_solver` hold the reply to the nine lines, as reports do.
 
-    Example: `Task(dataset=samples, scorer=[mlis(), wis(), coverage(), answered()])`
+    Example:
+        `sample = Sample(prompt, target="150", metadata={"asks_quantiles": True})`
+        `Task(dataset=[sample], scorer=[mlis(), wis(), coverage(), answered()])`
     """
 
     async def score(state: TaskState, target: Target) -> Score | None:
