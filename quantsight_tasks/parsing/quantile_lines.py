@@ -26,8 +26,8 @@ _Block = list[re.Match[str]]
 def read_quantiles(text: str, unit: str = "") -> list[float]:
     r"""Return a reply's value at each of `LEVELS`, or raise a `ValueError` that says why not.
 
-    The last run of quantile lines counts. It must have each of the nine once, and none may be
-    smaller than the one before it.
+    The last run of quantile lines counts. It must give each of the nine one value, and none may
+    be smaller than the one before it.
 
     >>> reply = "\n".join(f"{label}: {place}k" for place, label in enumerate(LABELS, 1))
     >>> read_quantiles(reply, "ships")[4]
@@ -37,8 +37,9 @@ def read_quantiles(text: str, unit: str = "") -> list[float]:
     if not (blocks := _blocks(text)):
         raise ValueError(f"the reply has none of the lines {LABELS[0]} to {LABELS[-1]}")
     *earlier, last = blocks
-    written = _written(last)
-    values = [float(replies.read_bound(value, in_unit)) for value in written]
+    given = _by_label(last)
+    _check_complete(given)
+    values = [float(replies.read_bound(given[label][0], in_unit)) for label in LABELS]
     for (label, value), (next_label, next_value) in pairwise(zip(LABELS, values, strict=True)):
         if value > next_value:
             raise ValueError(f"{label} is above {next_label}")
@@ -46,9 +47,9 @@ def read_quantiles(text: str, unit: str = "") -> list[float]:
     # Each central interval must pass the checks that an interval passes: on its scale, and on
     # whether it is the answer or only a remark.
     drafts = [block for block in earlier if len(block) == len(last)][-1:]
-    for place in range(len(LEVELS) // 2 + 1):
-        found = [_central(block, place) for block in (*drafts, last)]
-        replies.only_reading(text, found, in_unit, confidence=0.9, any_level=True)
+    intervals = [*(_central(draft, _by_label(draft)) for draft in drafts), _central(last, given)]
+    for found in zip(*intervals, strict=True):
+        replies.only_reading(text, list(found), in_unit, confidence=0.9, any_level=True)
     return values
 
 
@@ -69,29 +70,29 @@ def _blocks(text: str) -> list[_Block]:
     ]
 
 
-def _label(line: re.Match[str]) -> str:
-    return f"P{float(line['rank']):g}"
+def _by_label(block: _Block) -> dict[str, list[str]]:
+    """Return a block's values as they are written, by their labels."""
+    given: dict[str, list[str]] = {}
+    for line in block:
+        value = with_note(opening_value(line["value"][:MAX_LENGTH]), line["note"] or "")
+        given.setdefault(f"P{float(line['rank']):g}", []).append(value)
+    return given
 
 
-def _value(line: re.Match[str]) -> str:
-    return with_note(opening_value(line["value"][:MAX_LENGTH]), line["note"] or "")
-
-
-def _written(block: _Block) -> list[str]:
-    """Return the nine values as they are written."""
-    given = {label: {_value(line) for line in block if _label(line) == label} for label in LABELS}
-    if missing := [label for label in LABELS if not given[label]]:
+def _check_complete(given: dict[str, list[str]]) -> None:
+    if missing := [label for label in LABELS if label not in given]:
         raise ValueError(f"the last answer has no line for {', '.join(missing)}")
-    if repeated := [label for label in LABELS if len(given[label]) > 1]:
+    if repeated := [label for label in LABELS if len(set(given[label])) > 1]:
         raise ValueError(f"the last answer has more than one line for {repeated[0]}")
-    return [given[label].pop() for label in LABELS]
 
 
-def _central(block: _Block, place: int) -> Statement:
-    """Return the interval between a block's quantiles that are `place` from either end."""
-    values = {_label(line): _value(line) for line in block}
-    lower, upper = (values.get(label, "") for label in (LABELS[place], LABELS[-1 - place]))
-    return Statement(block[0].start(), block[-1].start(), lower, upper)
+def _central(block: _Block, given: dict[str, list[str]]) -> list[Statement]:
+    """Return a block's central intervals, from the widest to the median."""
+    values = [given.get(label, [""])[-1] for label in LABELS]
+    return [
+        Statement(block[0].start(), block[-1].start(), values[place], values[-1 - place])
+        for place in range(len(LEVELS) // 2 + 1)
+    ]
 
 
 def _check_last_word(text: str, earlier: list[_Block], last: _Block) -> None:
