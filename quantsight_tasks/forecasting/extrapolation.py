@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import combinations
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.scoring.forecast import z_score
 
 NO_DATA_RANGE = (0.01, 1e7)
 FIFTY_TWO_WEEKS = timedelta(days=364)
@@ -55,7 +56,7 @@ def interval_from_history(
     centre = levels[last] + method.seasonal_weight * _move_last_year(levels, last, target)
     spread = method.widening * math.sqrt(variance)
     if is_signed:
-        margin = NormalDist().inv_cdf((1 + confidence) / 2) * spread
+        margin = z_score(confidence) * spread
         return Interval(centre - margin, centre + margin)
     return _around(centre, spread, confidence, step)
 
@@ -84,7 +85,7 @@ def _move_last_year(levels: dict[date, float], last: date, target: date) -> floa
 
 
 def _around(centre: float, spread: float, confidence: float, step: float) -> Interval:
-    margin = min(NormalDist().inv_cdf((1 + confidence) / 2) * spread, math.log(NO_DATA_RANGE[1]))
+    margin = min(z_score(confidence) * spread, math.log(NO_DATA_RANGE[1]))
     return Interval(max(math.exp(centre - margin) - step, 0), math.exp(centre + margin) - step)
 
 

@@ -115,6 +115,11 @@ def tidy_text(text: str) -> str:
     return text.strip().replace("\r\n", "\n")
 
 
+def column_names(rows: Iterable[Row]) -> list[str]:
+    """Return the names of the fields that any row fills in, in the order first met."""
+    return list(dict.fromkeys(name for row in rows for name in row.fields))
+
+
 def is_blank(value: object) -> bool:
     """Return whether a value is one of the ways in which files say "nothing"."""
     if isinstance(value, str):

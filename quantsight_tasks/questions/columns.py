@@ -6,7 +6,7 @@ from typing import Any
 
 from quantsight_tasks.parsing.cells import NumberStyle, date_cell, is_true, nested_cell, number_cell
 from quantsight_tasks.parsing.dates import date_order
-from quantsight_tasks.parsing.rows import Row, tidy_fields
+from quantsight_tasks.parsing.rows import Row, column_names, tidy_fields
 from quantsight_tasks.questions.record import Question
 
 Columns = dict[str, tuple[str, ...]]
@@ -67,7 +67,7 @@ def columns_in_use(rows: list[Row]) -> Columns:
     A file of answered questions may well have a `kind` or `period_start` of its own.
     """
     columns = dict(QUESTION_COLUMNS)
-    present = {name for row in rows for name in row.fields}
+    present = set(column_names(rows))
     if not present & set(QUESTION_COLUMNS["question"]):
         columns["question"] = ("title",)
     if any(map(is_open, rows)):

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import NumberStyle, number_cell
-from quantsight_tasks.parsing.rows import Row, field_name
+from quantsight_tasks.parsing.rows import Row, column_names, field_name
 from quantsight_tasks.scoring.quantiles import interval_levels
 
 _QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
@@ -41,6 +42,11 @@ class Layout:
     levels: dict[str, float]
     in_percent: bool
 
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """Return the levels of the two quantiles that bound the intervals."""
+        return interval_levels(self.confidence)
+
     @property
     def number_columns(self) -> list[str]:
         """Return the columns that may hold a forecast's values."""
@@ -50,7 +56,7 @@ class Layout:
         """Return a row's values by level, or raise a `ValueError` if its level is wrong."""
         if is_quantile(row):
             return {self._level_of(row): _cell(row, _VALUES)}
-        low, high = interval_levels(self.confidence)
+        low, high = self.bounds
         named = [(low, _cell(row, _LOWER)), (high, _cell(row, _UPPER))]
         named += [(level, _cell(row, [name])) for name, level in self.levels.items()]
         cells = {self._snapped(level): cell for level, cell in named if cell is not None}
@@ -69,12 +75,11 @@ class Layout:
 
     def _snapped(self, level: float) -> float:
         """Return a level without the noise that printing it may have added."""
-        bounds = interval_levels(self.confidence)
-        return next((one for one in bounds if abs(one - level) <= 1e-6), round(level, 6))
+        return next((one for one in self.bounds if abs(one - level) <= 1e-6), round(level, 6))
 
     def _check_columns_agree(self, row: Row) -> None:
         """Refuse two columns for one bound, such as a q05 beside the q5 that some mean as 0.5."""
-        for bound in interval_levels(self.confidence):
+        for bound in self.bounds:
             names = [name for name, level in self.levels.items() if level == bound]
             if len({str(cell) for name in names if (cell := _cell(row, [name])) is not None}) > 1:
                 raise ValueError(
@@ -97,7 +102,7 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> Layout:
     """Return the layout of a file's rows. `model` chooses among columns such as "ETS-lo-90"."""
-    names = list(dict.fromkeys(name for row in rows for name in row.fields))
+    names = column_names(rows)
     models = models_in(rows)
     own = _quantile_columns(names) | _bound_columns(names, None)
     if model or (models and not own and set(names).isdisjoint(_LOWER + _QUANTILES)):
@@ -126,7 +131,7 @@ def is_forecast_column(name: str) -> bool:
 
 def is_from_prophet(rows: Sequence[Row]) -> bool:
     """Return whether a file's only bounds are Prophet's, which don't state their level."""
-    names = {name for row in rows for name in row.fields} - set(_VALUES)
+    names = set(column_names(rows)) - set(_VALUES)
     return set(filter(is_forecast_column, names)) == {"yhat_lower", "yhat_upper"}
 
 

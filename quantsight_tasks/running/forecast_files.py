@@ -18,7 +18,7 @@ from quantsight_tasks.parsing.cells import (
 from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.parsing.replies import Interval
-from quantsight_tasks.parsing.rows import Row
+from quantsight_tasks.parsing.rows import Row, column_names
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.running.forecast_columns import (
@@ -32,7 +32,7 @@ from quantsight_tasks.running.forecast_columns import (
 from quantsight_tasks.running.forecast_matching import IDS, Matcher, find_matcher
 from quantsight_tasks.running.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
 from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
-from quantsight_tasks.scoring.quantiles import Quantiles, central_interval, interval_levels
+from quantsight_tasks.scoring.quantiles import Quantiles, central_interval
 
 MAX_PROBLEMS_SHOWN = 50
 
@@ -102,8 +102,8 @@ def read_file_forecasts(
             f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
             "interval_width as --confidence. Prophet's default is 0.8."
         )
-    is_in_header = models_in(rows) and not any("model" in row.fields for row in rows)
-    model = " and ".join(wanted.pop("model", [])) if is_in_header else ""
+    is_in_header = "model" in wanted and "model" not in column_names(rows) and models_in(rows)
+    model = " and ".join(wanted.pop("model")) if is_in_header else ""
     rows = chosen_rows(rows, wanted, path)
     layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
     forecasts, unasked = _collect(rows, layout, find_matcher(rows, questions, labels, wanted))
@@ -122,10 +122,10 @@ def read_file_forecasts(
         remarks.append(
             f"Only the intervals are scored, since WIS needs nine quantiles. {obstacle}."
         )
-    quantiles = {
+    quantiles: dict[str, Quantiles] = {
         one.question.id: [list(pair) for pair in sorted(one.values.items())] for one in forecasts
     }
-    return FileForecasts(dict(quantiles), is_at_90 and not obstacle, len(unasked), remarks)
+    return FileForecasts(quantiles, is_at_90 and not obstacle, len(unasked), remarks)
 
 
 def _collect(rows: list[Row], layout: Layout, match: Matcher) -> tuple[list[_Forecast], list[str]]:
@@ -153,7 +153,7 @@ def _collect(rows: list[Row], layout: Layout, match: Matcher) -> tuple[list[_For
         except ValueError as error:
             problems.setdefault(key, f"{row.place}: {error}")
     for id, forecast in forecasts.items():
-        for cause in _faults(forecast, layout.confidence):
+        for cause in _faults(forecast, layout.bounds):
             problems.setdefault(id, f"{forecast.row.place}: {id!r} {cause}")
     _refuse(list(problems.values()))
     return list(forecasts.values()), unasked
@@ -168,7 +168,7 @@ def _check_unit(row: Row, question: Question) -> None:
 def _add(
     forecast: _Forecast, cells: dict[float, object], row: Row, layout: Layout, style: NumberStyle
 ) -> None:
-    sides = dict(zip(interval_levels(layout.confidence), ("lower", "upper"), strict=True))
+    sides = dict(zip(layout.bounds, ("lower", "upper"), strict=True))
     for level, cell in cells.items():
         earlier = forecast.rows.setdefault(level, row)
         if earlier is not row and level in sides:
@@ -204,8 +204,8 @@ def _repeat(question: Question, earlier: Row, row: Row, layout: Layout) -> Value
     )
 
 
-def _faults(forecast: _Forecast, confidence: float) -> Iterator[str]:
-    levels, values = interval_levels(confidence), forecast.values
+def _faults(forecast: _Forecast, levels: tuple[float, float]) -> Iterator[str]:
+    values = forecast.values
     for side, level in zip(("lower", "upper"), levels, strict=True):
         if level not in values:
             hint = f"{level:.6g} quantile; add it, or give another --confidence"
@@ -233,7 +233,7 @@ def _why_empty(
             f"No row of {path} is about what the set asks. Its first is about {unasked[0]}, and "
             f"the set asks about the likes of {asked.series} on {asked.resolution_date}."
         )
-    low, high = interval_levels(layout.confidence)
+    low, high = layout.bounds
     if (levels := sorted(set(layout.levels.values()))) and not {low, high} & set(levels):
         return (
             f"{path} has the quantiles {', '.join(f'{level:g}' for level in levels)}, but not "

@@ -14,7 +14,7 @@ from quantsight_tasks.authoring.series.table_periods import read_period
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import text_cell
 from quantsight_tasks.parsing.dates import DateOrder, date_order
-from quantsight_tasks.parsing.rows import Row, field_name
+from quantsight_tasks.parsing.rows import Row, column_names, field_name
 from quantsight_tasks.questions.columns import ID_COLUMNS
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
@@ -57,7 +57,7 @@ def find_matcher(
     `chosen` names the columns whose values the user has picked.
     """
     by_id = {question.id: question for question in questions}
-    names = {name for row in rows for name in row.fields}
+    names = set(column_names(rows))
     when = next((name for name in date_columns(labels) if name in names), None)
     has_ids = any(known in by_id for row in rows for known in _id_spellings(row))
     if when is None or has_ids or not any(question.series for question in questions):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import text_cell
-from quantsight_tasks.parsing.rows import MissingHeaderError, Row
+from quantsight_tasks.parsing.rows import MissingHeaderError, Row, column_names
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.running.forecast_columns import is_forecast_column
@@ -39,7 +39,7 @@ def chosen_rows(rows: list[Row], where: Mapping[str, Sequence[str]], path: Path)
     for name, values in where.items():
         cells = dict.fromkeys(text_cell(row.fields[name]) for row in rows if name in row.fields)
         if not cells:
-            names = dict.fromkeys(name for row in rows for name in row.fields)
+            names = column_names(rows)
             raise UserError(f"{path} has no column {name!r}. It has: {', '.join(names)}.")
         if absent := [value for value in values if loosely(value) not in map(loosely, cells)]:
             some = ", ".join(map(repr, islice(cells, 20)))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.scoring.forecast import REFERENCE_CONFIDENCE, reference_width
+from quantsight_tasks.scoring.forecast import REFERENCE_CONFIDENCE, reference_width, z_score
 from quantsight_tasks.scoring.formulas import (
     Floats,
     smooth_exp,
@@ -22,7 +22,7 @@ from quantsight_tasks.scoring.quantiles import Quantiles, nine_values
 NO_ANSWER_WIS = math.log(1000)
 
 _Z = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
-_REFERENCE_Z = NormalDist().inv_cdf((1 + REFERENCE_CONFIDENCE) / 2)
+_REFERENCE_Z = z_score(REFERENCE_CONFIDENCE)
 
 
 class DistributionScores(NamedTuple):

@@ -1,4 +1,4 @@
-"""Scores one forecast against a resolved question.
+"""Scores one interval against a resolved question.
 
 The scorers, `resolve`, `score`, the results table and the training reward all score here.
 """
@@ -53,7 +53,7 @@ def score_forecast(
     ).tolist()
     width = reference_upper - reference_lower
     # The reference is stored at one level. At another, it is stretched as a normal one would be.
-    margin = width * (_z(confidence) / _z(REFERENCE_CONFIDENCE) - 1) / 2
+    margin = width * (z_score(confidence) / z_score(REFERENCE_CONFIDENCE) - 1) / 2
     parts = interval_score_parts(
         np.array([lower, reference_lower - margin]),
         np.array([upper, reference_upper + margin]),
@@ -77,6 +77,11 @@ def reference_width(question: Question) -> float:
     return _floored(upper - lower)
 
 
+def z_score(confidence: float) -> float:
+    """Return how many standard deviations a normal interval reaches to each side."""
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
 def _reference(question: Question) -> tuple[float, float]:
     if question.reference_lower is None or question.reference_upper is None:
         return math.nan, math.nan
@@ -85,7 +90,3 @@ def _reference(question: Question) -> tuple[float, float]:
 
 def _floored(width: float) -> float:
     return width if math.isnan(width) else max(width, MIN_REFERENCE_WIDTH)
-
-
-def _z(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + confidence) / 2)

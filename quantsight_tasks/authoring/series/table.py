@@ -19,7 +19,7 @@ from quantsight_tasks.authoring.series.table_periods import find_calendar, read_
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import number_cell, number_style, text_cell
 from quantsight_tasks.parsing.dates import date_order
-from quantsight_tasks.parsing.rows import Row, field_name
+from quantsight_tasks.parsing.rows import Row, column_names, field_name
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import MAX_LAG_DAYS
@@ -142,7 +142,7 @@ def _read_figures(path: Path, table: Table) -> pd.DataFrame:
         rows.append(row)
         if len(rows) > MAX_ROWS:
             raise UserError(f"{path} has over {MAX_ROWS:,} rows. Keep only the series you want.")
-    present = {name for row in rows for name in row.fields}
+    present = set(column_names(rows))
     if present and (absent := [name for name in given if field_name(name) not in present]):
         names = ", ".join(sorted(present))
         raise UserError(f"{path} has nothing in a column {absent[0]!r}. It has: {names}.")
