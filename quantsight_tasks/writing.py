@@ -20,6 +20,12 @@ def atomic_write(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file atomically."""
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(content)
+
+
 def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
     """Write a JSON Lines file atomically, with one record on each line."""
     with atomic_write(path) as temporary, temporary.open("wb") as file:
@@ -28,8 +34,7 @@ def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
 
 def write_json(path: Path, record: Mapping[str, Any]) -> None:
     """Write a record atomically as an indented JSON file."""
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(_json_bytes(record, indent=2))
+    write_bytes(path, _json_bytes(record, indent=2))
 
 
 def _json_bytes(record: Mapping[str, Any], indent: int | None = None) -> bytes:

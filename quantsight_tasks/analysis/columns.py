@@ -205,6 +205,22 @@ FROM_LEVEL = _column("from_level")
 TO_LEVEL = _column("to_level")
 EXPECTED_SHARE = _column("expected_share", format="share")
 
+# Leagues
+ROUND = _column("round")
+ROUNDS = _column("rounds")
+ENTRANT = _column("entrant")
+ENTRANT_KIND = _column("entrant_kind", "Kind")
+PROOF = _column("proof")
+DEADLINE = _column("deadline")
+SEAL = _column("seal")
+RELATIVE_SKILL = _column("relative_skill", format="small")
+REFERENCE_RATIO = _column("reference_ratio", "Against the reference alone", "small")
+SCORE_RATIO = _column("score_ratio", "Ratio of scores", "small")
+RIVAL = _column("rival", "Against")
+REFERENCE_SCALED_WIS = _column("reference_scaled_wis")
+TARGETS = _column("targets")
+UPDATE_RATIO = _column("update_ratio", "Last WIS ÷ first WIS", "small")
+
 # The columns of `load_results`, in order.
 RESULTS = (
     RUN, LOG, MODEL, NAME, FORECASTER, STUDY, BOARD, SETTING, TASK, EFFORT, CONFIDENCE,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.forecasts import Forecast
+from quantsight_tasks.analysis.league_results import league_results
 from quantsight_tasks.analysis.logs import (
     Log,
     Unranked,
@@ -25,6 +26,8 @@ from quantsight_tasks.forecasting.contamination import Knowledge
 from quantsight_tasks.forecasting.training_cutoffs import resembles_a_listed_model
 from quantsight_tasks.prices import Prices
 from quantsight_tasks.progress import without_controls
+from quantsight_tasks.questions.rounds import read_rounds
+from quantsight_tasks.questions.sets import LEAGUE_FILE
 from quantsight_tasks.scoring.distribution import DistributionScores, score_distribution
 from quantsight_tasks.scoring.forecast import Scores, score_forecast
 from quantsight_tasks.scoring.quantiles import by_level
@@ -44,12 +47,14 @@ def load_results(
     open question's scores are NaN until its `status` is "resolved".
 
     Args:
-        log_dir: A folder of Inspect logs, or one log.
+        log_dir: A folder of Inspect logs, one log, or a league's folder.
         count_errors: Count samples that ended in an error as unanswered, and keep their run.
         prices: Prices for models that are not listed, as `prices.parse_prices` returns them.
 
     Example: `load_results("logs").groupby(["study", "board", "name"])["mlis"].mean()`
     """
+    if Path(log_dir, LEAGUE_FILE).is_file():
+        return league_results(read_rounds(Path(log_dir)))
     results, unranked = read_results(log_dir, count_errors, prices)
     for log, reason in unranked:
         logger.warning(without_controls(f"Left out {log}: {reason}."))

@@ -11,6 +11,7 @@ from quantsight_tasks.cli import (
     compare,
     corpus,
     index,
+    league,
     questions,
     recall,
     report,
@@ -35,6 +36,7 @@ app.add_typer(questions.app, name="questions")
 app.add_typer(sources.app, name="sources")
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(index.app, name="index")
+app.add_typer(league.app, name="league")
 app.command()(sweep.sweep)
 app.command()(resolve.resolve)
 app.command()(score.score)

@@ -10,6 +10,7 @@ import typer
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import date_as_written
+from quantsight_tasks.parsing.rows import field_name
 from quantsight_tasks.retrieval.articles import ArticleReader
 
 
@@ -66,6 +67,10 @@ Catalogues = Annotated[
 Sources = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Use only this source. Repeatable.")
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=VALUE", help="Read only these rows, or this model. Repeatable."),
+]
 Fields = Annotated[
     list[str] | None,
     typer.Option(
@@ -101,6 +106,17 @@ def article_reader(
     return ArticleReader(
         field_map, order.value if order else None, pick_date, ignored_dates=ignore_date or ()
     )
+
+
+def read_where(options: list[str] | None) -> dict[str, list[str]]:
+    """Return the values that --where allows in each column, named as `field_name` spells it."""
+    where: dict[str, list[str]] = {}
+    for option in options or []:
+        column, _, value = option.partition("=")
+        if not (column.strip() and value.strip()):
+            raise UserError(f"--where is {option!r}. Write it as in --where model=AutoETS.")
+        where.setdefault(field_name(column), []).append(value)
+    return where
 
 
 def check_window(first: date, last: date, first_name: str, last_name: str) -> None:

@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-from quantsight_tasks.cli.options import DefaultCutoff, Json
+from quantsight_tasks.cli.options import DefaultCutoff, Json, Where, read_where
 from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.rows import field_name
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
 from quantsight_tasks.questions.sets import DEFAULT_SET, load_set
@@ -43,12 +42,7 @@ def score(
     ] = None,
     cutoff: DefaultCutoff = None,
     as_json: Json = False,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN=VALUE", help="Read only these rows, or this model. Repeatable."
-        ),
-    ] = None,
+    where: Where = None,
 ) -> None:
     """Score forecasts that were made elsewhere, and write a log that is ranked like any other.
 
@@ -65,7 +59,7 @@ def score(
     labels = SeriesLabels()
     with suppress(UserError):  # A user's folder may hold a manifest of another kind.
         labels = read_manifest(question_set.file, SeriesLabels)
-    read = read_file_forecasts(file, question_set.questions, confidence, _read_where(where), labels)
+    read = read_file_forecasts(file, question_set.questions, confidence, read_where(where), labels)
     forecasts = read.quantiles
     with reserve_stdout_for_json(as_json):
         log = write_forecast_log(
@@ -99,16 +93,6 @@ def score(
         say("The file covers part of the set. Reports compare it on the questions in common.")
     if scored < len(forecasts):
         say("Open questions are scored by `quantsight resolve`, once their outcomes are known.")
-
-
-def _read_where(options: list[str] | None) -> dict[str, list[str]]:
-    where: dict[str, list[str]] = {}
-    for option in options or []:
-        column, _, value = option.partition("=")
-        if not (column.strip() and value.strip()):
-            raise UserError(f"--where is {option!r}. Write it as in --where model=AutoETS.")
-        where.setdefault(field_name(column), []).append(value)
-    return where
 
 
 def _for_people(facts: dict[str, object]) -> dict[str, object]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+from filelock import FileLock
+
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.outcomes import (
     FAR_OUT_CAUSE,
@@ -15,6 +17,12 @@ from quantsight_tasks.questions.outcomes import (
     write_outcomes,
 )
 from quantsight_tasks.questions.record import Question
+
+
+def outcomes_lock(questions_file: Path) -> FileLock:
+    """Return the lock to hold from making a `Ledger` until it is saved."""
+    path = outcomes_path(questions_file)
+    return FileLock(path.with_name(f".{path.name}.lock"))
 
 
 class Ledger:

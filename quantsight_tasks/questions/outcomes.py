@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import QUESTIONS_FILE
+from quantsight_tasks.questions.sets import LEAGUE_FILE, QUESTIONS_FILE, ROUNDS_FOLDER
 from quantsight_tasks.writing import write_json_lines
 
 FAR_OUT_CAUSE = "it is far outside the reference forecast, and no later day's reading agrees yet"
@@ -147,8 +147,12 @@ def write_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
 
 
 def _beside(questions_file: Path, name: str) -> Path:
-    is_in_a_set = questions_file.name == QUESTIONS_FILE
-    return questions_file.with_name(name if is_in_a_set else f"{questions_file.name}.{name}")
+    if questions_file.name != QUESTIONS_FILE:
+        return questions_file.with_name(f"{questions_file.name}.{name}")
+    # A league's rounds share their targets, and so one file of outcomes.
+    above = questions_file.parent.parent
+    is_round = above.name == ROUNDS_FOLDER and above.with_name(LEAGUE_FILE).is_file()
+    return (above if is_round else questions_file).with_name(name)
 
 
 def target_key(one: Question | Outcome) -> _Key:

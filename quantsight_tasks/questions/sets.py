@@ -15,6 +15,8 @@ DEFAULT_SET = "open-2025"
 QUESTIONS_FILE = "questions.jsonl"
 CORPUS_FILE = "corpus.jsonl"
 MANIFEST_FILE = "manifest.json"
+LEAGUE_FILE = "league.toml"
+ROUNDS_FOLDER = "rounds"
 
 logger = logging.getLogger(__name__)
 

@@ -48,12 +48,14 @@ class FileForecasts(NamedTuple):
         has_nine: Whether every one of them can be scored by WIS.
         left_out: How many rows are about series or periods that the set doesn't ask.
         remarks: What the user should be told.
+        obstacle: The first forecast that lacks nine quantiles in order, in words.
     """
 
     quantiles: dict[str, Quantiles]
     has_nine: bool
     left_out: int
     remarks: list[str]
+    obstacle: str
 
 
 @dataclass
@@ -125,7 +127,7 @@ def read_file_forecasts(
     quantiles: dict[str, Quantiles] = {
         one.question.id: [list(pair) for pair in sorted(one.values.items())] for one in forecasts
     }
-    return FileForecasts(quantiles, is_at_90 and not obstacle, len(unasked), remarks)
+    return FileForecasts(quantiles, is_at_90 and not obstacle, len(unasked), remarks, obstacle)
 
 
 def _collect(rows: list[Row], layout: Layout, match: Matcher) -> tuple[list[_Forecast], list[str]]:

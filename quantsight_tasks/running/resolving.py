@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from filelock import FileLock
-
 from quantsight_tasks.analysis.logs import check_log_location
 from quantsight_tasks.authoring.series.outcomes import series_outcomes
 from quantsight_tasks.authoring.series.rules import read_rules
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.answers import read_answers
-from quantsight_tasks.questions.ledger import Ledger
+from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
 from quantsight_tasks.questions.outcomes import Outcome, Outcomes, outcomes_path
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import QuestionSet, bundled_names
@@ -67,7 +65,7 @@ def resolve_set(
             f"{question_set.name} was not built from data series, so it has no sources to read. "
             "Give its outcomes with --answers FILE, in the columns id and answer."
         )
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with outcomes_lock(file):
         ledger = Ledger(file, questions)
         before = _resolved(ledger.stored, questions)
         # Answers that were typed into the questions file after the runs count too.

@@ -184,10 +184,15 @@ def _task(run: Run, inputs: Inputs, options: ModelOptions) -> Task:
         state_confidence=run.state_confidence,
         **arguments,
     )
+    return with_model(task, run, options.max_tokens)
+
+
+def with_model(task: Task, run: Run, max_tokens: int | None = None) -> Task:
+    """Return a task with a run's model and effort, and with room for its reasoning."""
     model = load_model(run.model)
     config = GenerateConfig.model_validate({"reasoning_effort": run.effort})
     if run.model != BASELINE:
-        config.max_tokens = options.max_tokens or _max_tokens_for_reasoning(model, config)
+        config.max_tokens = max_tokens or _max_tokens_for_reasoning(model, config)
     return task_with(task, model=model, config=config)
 
 

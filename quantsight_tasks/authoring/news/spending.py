@@ -117,7 +117,7 @@ class Budget:
             yield
         finally:
             self._reserved.remove(amount)
-            cost = sum(self._cost(call) for call in _calls_of_sample())
+            cost = sum(self._cost(call) for call in calls_of_sample())
             self._highest_article_cost = max(self._highest_article_cost, cost)
 
     async def ask(self, role: str, messages: Sequence[ChatMessage]) -> str:
@@ -128,9 +128,9 @@ class Budget:
             self.is_exhausted = True
             raise CapReached
         output = await get_model(role=role).generate(list(messages), cache=_CACHE_FOREVER)
-        call = _calls_of_sample()[-1]
+        call = calls_of_sample()[-1]
         if call.cache != "read":
-            read, written = _tokens_used(call)
+            read, written = tokens_used(call)
             self.spent += self._cost(call)
             self.input_tokens += read
             self.output_tokens += written
@@ -138,15 +138,16 @@ class Budget:
 
     def _cost(self, call: ModelEvent) -> float:
         price = self.prices[str(call.role)]
-        return price.dollars(*_tokens_used(call)) if price else 0
+        return price.dollars(*tokens_used(call)) if price else 0
 
 
-def _calls_of_sample() -> list[ModelEvent]:
+def calls_of_sample() -> list[ModelEvent]:
+    """Return the model calls of the current sample that got a reply."""
     events = transcript().events
     return [event for event in events if isinstance(event, ModelEvent) and not event.error]
 
 
-def _tokens_used(call: ModelEvent) -> tuple[int, int]:
+def tokens_used(call: ModelEvent) -> tuple[int, int]:
     """Return a call's input and output tokens, from its text if the provider gave no count."""
     if (usage := call.output.usage) and usage.total_tokens:
         read = usage.input_tokens

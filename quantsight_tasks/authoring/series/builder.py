@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import count as count_from
@@ -13,6 +13,7 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
+from quantsight_tasks.authoring.series.archive import Archive
 from quantsight_tasks.authoring.series.corpus import covered_series, write_bulletins
 from quantsight_tasks.authoring.series.declaration import Source
 from quantsight_tasks.authoring.series.eligibility import (
@@ -33,6 +34,7 @@ from quantsight_tasks.authoring.series.origins import (
 from quantsight_tasks.authoring.series.rules import freeze_rules
 from quantsight_tasks.authoring.series.selection import (
     Candidate,
+    Periods,
     choose,
     rank_candidates,
     round_robin,
@@ -76,6 +78,8 @@ def build_set(
     exclude: Sequence[str] = (),
     per_series: int = 4,
     due_within: int | None = None,
+    opened: Mapping[str, Archive] | None = None,
+    draw: Callable[[list[KnownSeries], Periods], list[Candidate]] | None = None,
 ) -> dict[str, Any]:
     """Write the questions, the corpus and the manifest into `out`, and return the manifest.
 
@@ -92,6 +96,8 @@ def build_set(
         exclude: Sets whose series are left out, as is all that resolves after their cutoffs.
         per_series: The most questions about one series at one cutoff.
         due_within: In an open set, ask only what should be published within this many days.
+        opened: The archives to read, where the caller has opened them already.
+        draw: Gives a cutoff's candidates, best first, in place of `rank_candidates`.
     """
     origin = origin or Origin()
     _check_folder(out, cutoff)
@@ -124,7 +130,7 @@ def build_set(
         return not is_open or (source.renewable and not is_too_slow)
 
     sources, failures = origin.read(
-        data_dir, utc_today(), load, vintages=not monthly, is_wanted=is_wanted
+        data_dir, utc_today(), load, vintages=not monthly, is_wanted=is_wanted, opened=opened
     )
     size = max(MIN_CORPUS_SIZE, BULLETINS_PER_QUESTION * count // len(cutoffs))
     covered: list[KnownSeries] = []
@@ -134,12 +140,17 @@ def build_set(
             known = (one for source in sources for one in source.known if one.day == day)
             in_corpus = covered_series(known, size, seed)
             askable = [one for one in in_corpus if not reason_not_asked(one, for_training=monthly)]
-            rankings.append(rank_candidates(askable, periods, per_series, seed))
+            rankings.append(
+                draw(askable, periods)
+                if draw
+                else rank_candidates(askable, periods, per_series, seed)
+            )
             covered += in_corpus
             advance(1)
     chosen = choose(round_robin(rankings), count, seed)
     if not chosen:
-        soon = f" Or give --due-within more than {due_within} days." if due_within else ""
+        is_by_option = due_within and not draw
+        soon = f" Or give --due-within more than {due_within} days." if is_by_option else ""
         raise UserError(_why_empty(sources, failures, cutoff, until, is_open) + soon)
     if origin.table and not monthly:
         _explain_not_asked(sources[0].known)

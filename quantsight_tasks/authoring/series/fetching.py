@@ -1,7 +1,7 @@
 """Gets the sources' files from their publishers' servers, from git, or from local copies."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -34,6 +34,7 @@ def read_archives(
     *,
     needs_fresh: bool = True,
     announce: bool = True,
+    opened: Mapping[str, Archive] | None = None,
 ) -> tuple[list[T], dict[str, str]]:
     """Open each source's archive, downloading side by side, and apply `use` to it.
 
@@ -43,6 +44,7 @@ def read_archives(
         use: Takes what is wanted from an archive.
         needs_fresh: Whether a source fails with its server, although it has older snapshots.
         announce: Whether each failure is named on standard error.
+        opened: Archives that are open already, by their sources' names.
 
     Returns:
         What `use` gave, in the sources' order, and the cause of each failure by source name.
@@ -56,13 +58,16 @@ def read_archives(
 
     def read(group: list[Source]) -> None:
         clone = cache(partial(open_repository, lazy=True))
+
+        def open_archive(source: Source) -> Archive:
+            if data_dir:
+                return _archive(source, _local_keeper(source, data_dir), data_dir)
+            keeper = _downloads(source, client, needs_fresh) or _commits(source, clone)
+            return _archive(source, keeper, None)
+
         for source in group:
             try:
-                if data_dir:
-                    keeper = _local_keeper(source, data_dir)
-                else:
-                    keeper = _downloads(source, client, needs_fresh) or _commits(source, clone)
-                results[source.name] = use(_archive(source, keeper, data_dir))
+                results[source.name] = use((opened or {}).get(source.name) or open_archive(source))
             except Exception as error:  # An upstream file can change in any way at all.
                 failures[source.name] = cause_of(error)
                 if announce:

@@ -53,8 +53,7 @@ def load_source(path: Path) -> Source:
     try:
         source = Source.model_validate(declared | {"name": path.stem, "path": path.resolve()})
     except ValidationError as error:
-        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
-        raise UserError(f"{path} is not a valid source:{problems}") from None
+        raise UserError(f"{path} is not a valid source:{listed_problems(error)}") from None
     return source
 
 
@@ -80,6 +79,11 @@ def _module(path: Path) -> ModuleType:
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def listed_problems(error: ValidationError) -> str:
+    """Return an indented line for each key of a TOML file that is wrong."""
+    return "".join(f"\n  {_describe(problem)}" for problem in error.errors())
 
 
 def _describe(problem: Any) -> str:

@@ -1,12 +1,13 @@
 """Records where a set's figures come from, so that they can be read again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from quantsight_tasks.authoring.series.archive import Archive
 from quantsight_tasks.authoring.series.declaration import Source
 from quantsight_tasks.authoring.series.fetching import is_only_online, read_archives
 from quantsight_tasks.authoring.series.history import History
@@ -61,14 +62,23 @@ class Origin(BaseModel):
         *,
         vintages: bool = True,
         is_wanted: Callable[[Source], bool] = lambda source: True,
+        opened: Mapping[str, Archive] | None = None,
     ) -> tuple[list[T], dict[str, str]]:
-        """Apply `use` to each source's history, and return as `read_archives` does."""
+        """Apply `use` to each source's history, and return as `read_archives` does.
+
+        Given archives that are `opened` already, those alone are read.
+        """
         if self.table:
             return [
                 use(History(read_table(self.table, find_table(self.table, data_dir), today)))
             ], {}
-        wanted = list(filter(is_wanted, self.sources(data_dir)))
-        return read_archives(wanted, data_dir, lambda archive: use(History(archive, vintages)))
+        sources = self.sources(data_dir) if opened is None else [a.source for a in opened.values()]
+        return read_archives(
+            list(filter(is_wanted, sources)),
+            data_dir,
+            lambda archive: use(History(archive, vintages)),
+            opened=opened,
+        )
 
     def sources(self, data_dir: Path | None) -> list[Source]:
         """Return the sources to read. One that is named is never passed over in silence."""

@@ -45,7 +45,7 @@ def series_outcomes(
 
     def read(archive: Archive) -> list[Outcome]:
         own = [one for one in waiting if one.series.partition(".")[0] == archive.source.name]
-        return list(_outcomes(archive, rules, own, stored, today))
+        return list(archive_outcomes(archive, rules, own, stored, today))
 
     if origin.table:
         path = find_table(origin.table, data_dir)
@@ -65,9 +65,10 @@ def series_outcomes(
     return [outcome for found in by_source for outcome in found]
 
 
-def _outcomes(
+def archive_outcomes(
     archive: Archive, rules: Rules, questions: Sequence[Question], stored: Outcomes, today: date
 ) -> Iterator[Outcome]:
+    """Yield what one source's copies say by `today` of its questions, which must all be due."""
     first_due = min(filter(None, map(rules.due, questions)), default=today)
     copies = archive.copies(first_due, today, rules.places(archive.source.name))
 

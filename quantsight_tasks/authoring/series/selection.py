@@ -25,11 +25,12 @@ class Candidate(NamedTuple):
     end: date
 
 
+# Gives the last days of the periods of a series that may be asked about.
+Periods = Callable[[KnownSeries], list[date]]
+
+
 def rank_candidates(
-    askable: Iterable[KnownSeries],
-    periods: Callable[[KnownSeries], list[date]],
-    per_series: int,
-    seed: int,
+    askable: Iterable[KnownSeries], periods: Periods, per_series: int, seed: int
 ) -> list[Candidate]:
     """Return one cutoff's candidates in the order in which they are to be taken.
 
@@ -91,9 +92,7 @@ def _cluster_queues(every: Iterable[KnownSeries], seed: int) -> list[list[KnownS
     return sorted(clusters, key=lambda queue: shuffle_key(seed, queue[0].series.cluster))
 
 
-def _across_horizons(
-    known: KnownSeries, periods: Callable[[KnownSeries], list[date]], count: int, seed: int
-) -> list[date]:
+def _across_horizons(known: KnownSeries, periods: Periods, count: int, seed: int) -> list[date]:
     """Return one period from each of `count` equal stretches of the window."""
     ends, name = periods(known), f"{known.series.id} {known.day}"
     stretches = _groups(enumerate(ends), lambda pair: str(pair[0] * count // len(ends)))

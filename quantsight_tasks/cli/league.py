@@ -1,0 +1,151 @@
+"""Defines `quantsight league`, which runs weekly rounds with one leaderboard."""
+
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from quantsight_tasks.cli import options
+from quantsight_tasks.cli.printing import (
+    print_facts,
+    print_json,
+    print_table,
+    reserve_stdout_for_json,
+)
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.prices import price_of
+from quantsight_tasks.progress import say
+
+if TYPE_CHECKING:
+    from quantsight_tasks.league.standings import Standings
+
+app = typer.Typer(
+    help="Run a standing league in a folder.\n\nExample: quantsight league run my-league",
+    no_args_is_help=True,
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The league's folder.")]
+
+
+@app.command()
+def init(
+    league: Folder,
+    model: Annotated[list[str] | None, typer.Option(help="An entrant. Repeatable.")] = None,
+    catalogue: options.Catalogues = None,
+    source: options.Sources = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a league's settings, and a GitHub Actions workflow that runs it.
+
+    Example: quantsight league init my-league --model openai/gpt-5.4 --model quantsight/baseline
+    """
+    from quantsight_tasks.league.settings import start_league
+
+    settings = start_league(league, model or [], catalogue or [], source or [])
+    if as_json:
+        print_json(settings.model_dump(mode="json"))
+    for name in (name for name in model or [] if not price_of(name)):
+        say(f"The price of {name} is not listed. The cap needs it, so give it in league.toml.")
+    say(f"Look over {league / 'league.toml'}, and then: quantsight league run {league}")
+
+
+@app.command()
+def run(
+    league: Folder,
+    replay: Annotated[
+        date | None, options.date_option("Run as of this past day. Its rounds are never live.")
+    ] = None,
+    data_dir: options.DataDir = None,
+    as_json: options.Json = False,
+) -> None:
+    """Seal, resolve, open and ask as far as is due, and write the site. Run it daily.
+
+    Example: quantsight league run my-league
+    """
+    from quantsight_tasks.league.running import locked, run_league
+    from quantsight_tasks.league.settings import read_settings
+    from quantsight_tasks.league.site import PAGE, write_site
+
+    if replay and replay >= utc_today():
+        raise UserError(f"--replay takes a day before today, and {replay} is not.")
+    settings = read_settings(league)
+    with locked(league), reserve_stdout_for_json(as_json):
+        failures = run_league(league, settings, replay, data_dir)
+        boards = write_site(league, settings)
+    say(f"Wrote {league / PAGE}")
+    _finish(boards, failures, as_json)
+
+
+@app.command()
+def submit(
+    league: Folder,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="The filled sheet.")],
+    name: Annotated[str, typer.Option(help="The entrant. Keep it the same from week to week.")],
+    kind: Annotated[
+        Literal["person", "team", "bot"] | None, typer.Option(help="By default, as it was before.")
+    ] = None,
+    note: Annotated[str, typer.Option(help="A line about the method, for the site.")] = "",
+    where: options.Where = None,
+    as_json: options.Json = False,
+) -> None:
+    """Enter an outsider's nine quantiles in the open round, until its deadline.
+
+    Example: quantsight league submit my-league sheet.csv --name "Our panel" --kind team
+    """
+    from quantsight_tasks.league.running import locked, noting
+    from quantsight_tasks.league.settings import read_settings
+    from quantsight_tasks.league.site import write_site
+    from quantsight_tasks.league.submitting import submit_file
+    from quantsight_tasks.questions.seals import stamp
+
+    now, settings, failures = datetime.now(UTC), read_settings(league), list[str]()
+    with locked(league):
+        chosen = options.read_where(where)
+        round, entry = submit_file(league, settings, file, chosen, name, kind, note, now)
+        with noting(failures, "The file is entered, but"):
+            stamp(round, settings.timestamp_authority)
+        write_site(league, settings)
+    skipped = len(round.questions) - len(entry.quantiles)
+    facts = {"round": round.terms.day, "name": entry.name, "kind": entry.kind}
+    print_facts(facts | {"answered": len(entry.quantiles), "skipped": skipped}, as_json)
+    if skipped:
+        say("A skipped question scores as no answer. Until the deadline, a new file replaces this.")
+    for failure in failures:
+        say(failure)
+
+
+@app.command()
+def verify(
+    league: Folder,
+    roots: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="PEM roots to trust in place of Mozilla's."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check the hashes, timestamps, deadlines and leaderboard, offline. Exits with 1 on any fault.
+
+    Example: quantsight league verify my-league
+    """
+    from quantsight_tasks.league.settings import read_settings
+    from quantsight_tasks.league.verifying import verify_league
+
+    _finish(*verify_league(league, read_settings(league), roots), as_json)
+    say("The hashes, timestamps, deadlines and leaderboard all agree.")
+
+
+def _finish(boards: dict[str, "Standings"], failures: list[str], as_json: bool) -> None:
+    from quantsight_tasks.league.site import board_rows, board_text
+
+    if as_json:
+        print_json({"leaderboard": board_rows(boards.values()), "failed": failures})
+    for timing, one in {} if as_json else boards.items():
+        text = board_text(one)
+        print("Live rounds" if timing == "live" else "Replayed rounds, which are not live")
+        print_table(list(text.columns), text.to_numpy().tolist())
+    for failure in failures:
+        say(f"Failed: {failure}")
+    if failures:
+        raise typer.Exit(1)

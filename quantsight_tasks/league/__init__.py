@@ -1,0 +1,1 @@
+"""Runs a standing league: weekly rounds of open questions, sealed and ranked together."""

@@ -1,0 +1,76 @@
+"""Asks a model a round's questions, and pays for no call twice."""
+
+import math
+from datetime import UTC, datetime
+from pathlib import Path
+
+from inspect_ai import eval_set, task_with
+from inspect_ai.model import CachePolicy
+
+from quantsight_tasks.analysis.forecasts import read_forecasts
+from quantsight_tasks.analysis.logs import Log
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.forecasting.disk import watching_disk
+from quantsight_tasks.forecasting.inputs import TASK_VERSION
+from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.league.settings import Entrant
+from quantsight_tasks.league.spending import Purse
+from quantsight_tasks.prices import Price, price_of
+from quantsight_tasks.questions.rounds import Entry, Round
+from quantsight_tasks.running.estimate import estimate_runs
+from quantsight_tasks.running.sweep import TASK_FUNCTIONS, Run, with_model
+from quantsight_tasks.scoring.quantiles import nine_values
+
+# A provider that is down holds up the other entrants, and the next run tries it again anyway.
+PATIENCE = {"max_retries": 3, "retry_attempts": 2, "timeout": 1800}
+
+
+def ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
+    """Return a model's entry, or raise a `UserError` that says why it has none yet."""
+    purse = Purse(log_root / round.folder.name / "spent.txt", cap)
+    log_dir = str(log_root / round.folder.name / text_hash(entrant.name, 8))
+    effort = None if entrant.effort == "default" or entrant.model == BASELINE else entrant.effort
+    run = Run(entrant.model, effort, entrant.task, quantiles=True)
+    price = price_of(entrant.model, entrant.prices)
+    if cap < math.inf:
+        trial = log_root / str(round.terms.previous) / Path(log_dir).name
+        (estimate,) = estimate_runs([run], round.questions, str(trial), entrant.prices)
+        if not estimate.dollars:
+            raise UserError("the cap needs its price; add price = [IN, OUT] in league.toml")
+        needed = estimate.dollars.low - sum(purse.paid[entrant.name].values())
+        if needed > max(purse.left(), 0):
+            raise UserError(
+                f"it would cost at least ${needed:,.2f}, and ${max(purse.left(), 0):,.2f} is "
+                "left; raise dollars_a_round"
+            )
+    web = {"web_search": True} if entrant.web_search else {}
+    task = TASK_FUNCTIONS[run.task](str(round.folder), label=entrant.name, quantiles=True, **web)
+    paying = purse.paying_for(entrant.name, price or Price(0, 0, 0, 0), task.solver)
+    with watching_disk(log_dir):
+        _, (log,) = eval_set(
+            task_with(with_model(task, run, entrant.max_tokens), solver=paying),
+            log_dir,
+            model=None,
+            log_dir_allow_dirty=True,
+            # A log keeps whole samples, and the cache keeps the calls of those that were cut off.
+            cache=CachePolicy(expiry="2W", scopes={"league": log_dir}),
+            **PATIENCE,  # type: ignore[arg-type]
+        )
+    if log.error:
+        raise UserError(log.error.message[:1000])
+    forecasts = read_forecasts(Log(log.location, log, 0), count_errors=True)
+    errors = [one.sample.error for one in forecasts if one.sample.error]
+    if errors and (not entrant.count_errors or len(errors) == len(forecasts)):
+        raise UserError(f"{len(errors):,} of its questions ended in an error: {errors[0][:300]}")
+    settings = [run.model, run.task, effort and f"{effort} effort", web and "web search"]
+    verdicts = {one.record.contamination for one in forecasts}
+    return Entry(
+        name=entrant.name,
+        kind="model",
+        note=", ".join([*(str(one) for one in settings if one), f"task version {TASK_VERSION}"]),
+        made_at=datetime.now(UTC),
+        contamination=next(one for one in ("contaminated", "unknown", "clean") if one in verdicts),
+        quantiles={f.question.id: nine_values(f.quantiles) for f in forecasts if f.quantiles},
+        dollars=purse.paid[entrant.name] if price else {},
+    )

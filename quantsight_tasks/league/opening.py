@@ -1,0 +1,92 @@
+"""Opens a round: draws its questions, and enters the reference."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from quantsight_tasks.authoring.series.archive import Archive
+from quantsight_tasks.authoring.series.builder import build_set
+from quantsight_tasks.authoring.series.history import KnownSeries
+from quantsight_tasks.authoring.series.origins import Origin
+from quantsight_tasks.authoring.series.selection import Candidate, Periods, choose, rank_candidates
+from quantsight_tasks.league.settings import Settings
+from quantsight_tasks.questions.rounds import REFERENCE, TERMS_FILE, Entry, Round, Terms, midnight
+from quantsight_tasks.questions.sets import ROUNDS_FOLDER
+from quantsight_tasks.scoring.distribution import reference_quantiles
+from quantsight_tasks.writing import write_json
+
+# This share of a round is far ahead, and as much again was asked in an earlier round.
+SHARE = 0.2
+PER_SERIES = 4
+# The time between the deadline and the first measured period, in which to get a timestamp.
+TIME_TO_STAMP = timedelta(days=1)
+
+
+def open_round(
+    league: Path,
+    settings: Settings,
+    terms: Terms,
+    origin: Origin,
+    archives: Mapping[str, Archive],
+    earlier: Sequence[Round],
+) -> list[str]:
+    """Write a round's folder, whole or not at all. Return the sources that could not be read."""
+    draft, far = league / ROUNDS_FOLDER / ".opening", settings.horizons[1]
+    shutil.rmtree(draft, ignore_errors=True)
+    asked = {(q.series, q.resolution_date) for round in earlier for q in round.questions}
+    manifest = build_set(
+        terms.day,
+        terms.day + timedelta(days=far),
+        draft,
+        count=settings.questions,
+        seed=terms.day.toordinal(),
+        origin=origin,
+        is_open=True,
+        due_within=far,
+        opened=archives,
+        draw=partial(_draw, settings, terms, asked),
+    )
+    write_json(draft / TERMS_FILE, terms.model_dump(mode="json"))
+    round = Round(draft, terms)
+    reference = Entry(name=REFERENCE, kind=REFERENCE, made_at=datetime.now(UTC))
+    for q in round.questions:
+        assert q.reference_lower is not None and q.reference_upper is not None
+        values = reference_quantiles(q.reference_lower, q.reference_upper, q.log_floor)
+        reference.quantiles[q.id] = values.tolist()
+    round.enter(reference)
+    draft.rename(draft.with_name(str(terms.day)))
+    return list(manifest["failed"])
+
+
+def _draw(
+    settings: Settings,
+    terms: Terms,
+    asked: set[tuple[str, date | None]],
+    askable: list[KnownSeries],
+    periods: Periods,
+) -> list[Candidate]:
+    """Return new questions that are near, new ones that are far, and some that were asked."""
+    seed, side = terms.day.toordinal(), SHARE * settings.questions
+
+    def group(known: KnownSeries, end: date) -> str:
+        source, measure = known.series.source, known.series.measure
+        if midnight(measure.calendar.start(end)) < terms.deadline + TIME_TO_STAMP:
+            return "too soon"
+        if (known.series.id, end) in asked:
+            return "again"
+        is_near = (end - terms.day).days + source.lag_of(measure) <= settings.horizons[0]
+        return "near" if is_near else "far"
+
+    def ranked(name: str) -> list[Candidate]:
+        return rank_candidates(
+            askable, lambda k: [e for e in periods(k) if group(k, e) == name], PER_SERIES, seed
+        )
+
+    near, far, again = map(ranked, ("near", "far", "again"))
+    # Where little is near, the rest shrinks with it. Where nothing is, the far takes its place.
+    near, far = (near, far) if near else (far, [])
+    side = round(min(side, len(near) * SHARE / (1 - 2 * SHARE)) if near else settings.questions)
+    others = choose(far, side, seed) + choose(again, side, seed)
+    return choose(near, settings.questions - len(others), seed) + others

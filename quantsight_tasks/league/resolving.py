@@ -1,0 +1,70 @@
+"""Opens each source once, and reads from it the outcomes of every round."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import date
+from pathlib import Path
+
+from quantsight_tasks.authoring.series.archive import Archive
+from quantsight_tasks.authoring.series.fetching import read_archives
+from quantsight_tasks.authoring.series.loading import declarations, load_catalogue
+from quantsight_tasks.authoring.series.outcomes import VOID_AFTER, archive_outcomes
+from quantsight_tasks.authoring.series.rules import Rules, read_rules
+from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
+from quantsight_tasks.questions.outcomes import Outcome, Outcomes, target_key
+from quantsight_tasks.questions.record import Question
+from quantsight_tasks.questions.rounds import Round
+
+
+def read_sources(
+    rounds: Sequence[Round],
+    wanted: Sequence[str],
+    catalogues: Sequence[Path],
+    data_dir: Path | None,
+    today: date,
+) -> tuple[dict[str, Archive], dict[str, str]]:
+    """Store the outcomes that exist by today. Return the `wanted` archives, and any failures."""
+    with ExitStack() as locks:
+        ledger = None
+        if rounds:
+            locks.enter_context(outcomes_lock(rounds[0].file))
+            ledger = Ledger(rounds[0].file, [])
+        stored = ledger.stored if ledger else Outcomes()
+        waiting = _waiting(rounds, stored, today)
+
+        def read(archive: Archive) -> tuple[Archive, list[Outcome]]:
+            own = waiting.get(archive.source.name, [])
+            found = (archive_outcomes(archive, *asked, stored, today) for asked in own)
+            return archive, [outcome for outcomes in found for outcome in outcomes]
+
+        names = {*wanted, *waiting}
+        declared = sorted(names.intersection(declarations(catalogues)))
+        sources = load_catalogue(catalogues, declared) if declared else []
+        done, failures = read_archives(sources, data_dir, read, announce=False)
+        if ledger:
+            ledger.add_readings([outcome for _, outcomes in done for outcome in outcomes])
+            ledger.save()
+    failures |= dict.fromkeys(sorted(names.difference(declared)), "no catalogue declares it")
+    return {one.source.name: one for one, _ in done if one.source.name in wanted}, failures
+
+
+def _waiting(
+    rounds: Sequence[Round], stored: Outcomes, today: date
+) -> dict[str, list[tuple[Rules, list[Question]]]]:
+    """Group the targets that are due by source, each under the rules of the first round to ask."""
+    waiting, seen = defaultdict(list), set()
+    for round in rounds:
+        by_source = defaultdict(list)
+        for question in round.questions:
+            due, known = round.schedule.due(question) or date.max, stored.of(question)
+            # The figure of a period that its source skipped may still turn up.
+            is_skipped = known and known.answer is None and not known.is_users
+            is_wanted = due <= today and (not known or (is_skipped and today < due + VOID_AFTER))
+            if is_wanted and target_key(question) not in seen:
+                seen.add(target_key(question))
+                by_source[question.series.partition(".")[0]].append(question)
+        rules = read_rules(round.file) if by_source else Rules()
+        for name, questions in by_source.items():
+            waiting[name].append((rules, questions))
+    return waiting

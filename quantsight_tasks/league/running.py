@@ -1,0 +1,131 @@
+"""Does whatever is due in a league. Every step may be repeated."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
+from quantsight_tasks.authoring.series.history import cause_of
+from quantsight_tasks.authoring.series.origins import Origin
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.league.asking import ask
+from quantsight_tasks.league.opening import open_round
+from quantsight_tasks.league.resolving import read_sources
+from quantsight_tasks.league.settings import Settings
+from quantsight_tasks.progress import say
+from quantsight_tasks.questions.rounds import SEAL_FILE, Round, Terms, midnight, read_rounds
+from quantsight_tasks.questions.seals import changed_files, hashes, stamp, witness
+from quantsight_tasks.writing import write_bytes
+
+
+@contextmanager
+def locked(league: Path) -> Iterator[None]:
+    """Hold a league's lock, which the system frees even if the process is killed."""
+    lock = FileLock(league / ".league.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Waiting for another process that is working on {league}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def noting(failures: list[str], what: str) -> Iterator[None]:
+    """Note a step's failure, and go on."""
+    try:
+        yield
+    except Exception as error:  # A provider's client can fail in any way at all.
+        failures.append(f"{what}: {cause_of(error)}")
+
+
+def run_league(
+    league: Path, settings: Settings, replay: date | None, data_dir: Path | None
+) -> list[str]:
+    """Seal, resolve, open and ask as far as is due, and return what failed."""
+    now, failures = midnight(replay) if replay else datetime.now(UTC), list[str]()
+    rounds = [one for one in read_rounds(league) if not replay or one.terms.timing == "replay"]
+    for round in rounds:
+        with noting(failures, f"Round {round.terms.day}"):
+            _seal_if_due(round, settings.timestamp_authority, now)
+    own = [one for one in rounds if replay or one.terms.timing == "live"]
+    with noting(failures, "The sources"):
+        terms = _next_terms(own, now.date(), settings, bool(replay))
+        origin = Origin(
+            catalogues=[(league / path).resolve() for path in settings.catalogues],
+            only=settings.sources,
+            redistributable=settings.redistributable,
+        )
+        wanted = [
+            source.name
+            for source in (origin.sources(data_dir) if terms else [])
+            if source.renewable and fewest_days_to_due(source) <= settings.horizons[1]
+        ]
+        archives, failed = read_sources(rounds, wanted, origin.catalogues, data_dir, now.date())
+        failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
+        if terms:
+            with noting(failures, f"No round opened, within {settings.horizons[1]} days' horizon"):
+                unread = open_round(league, settings, terms, origin, archives, own)
+                failures += [f"Source {name}: it was left out of the round" for name in unread]
+    for round in read_rounds(league):
+        if (round.terms.timing == "replay") == bool(replay) and round.terms.day <= now.date():
+            _ask_all(league, round, settings, failures)
+    return failures
+
+
+def _seal_if_due(round: Round, authority: str, now: datetime) -> None:
+    if changed := changed_files(round):
+        raise UserError(f"{', '.join(changed)} changed after it was sealed")
+    if now < round.terms.deadline:
+        return
+    is_new = not round.is_sealed
+    try:
+        stamp(round, authority)
+    finally:
+        if is_new:
+            write_bytes(round.folder / SEAL_FILE, hashes(round))
+    if is_new and authority and round.terms.timing == "live" and not witness(round):
+        raise UserError("it is too late for a timestamp, so its entries are self-reported")
+
+
+def _next_terms(
+    rounds: Sequence[Round], today: date, settings: Settings, is_replay: bool
+) -> Terms | None:
+    """Return the terms of a round for today, if one is due. Weeks count from the first round."""
+    if rounds:
+        first, last = rounds[0].terms.day, rounds[-1].terms.day
+        if (today - first).days // 7 <= (last - first).days // 7 or not rounds[-1].is_sealed:
+            return None
+    return Terms(
+        day=today,
+        deadline=midnight(today + timedelta(days=settings.days_to_enter + 1)),
+        timing="replay" if is_replay else "live",
+        previous=rounds[-1].terms.day if rounds else None,
+    )
+
+
+def _ask_all(league: Path, round: Round, settings: Settings, failures: list[str]) -> None:
+    """Enter each model that an open round lacks, and have the round witnessed as it stands."""
+    if not round.is_open(datetime.now(UTC)):
+        return
+    entered = {name.casefold() for name in round.entries()}
+    for entrant in settings.entrants:
+        if entrant.name.casefold() not in entered:
+            with noting(failures, f"Entrant {entrant.name}"):
+                _check_open(round, datetime.now(UTC))
+                entry = ask(round, entrant, league.resolve() / "logs", settings.dollars_a_round)
+                _check_open(round, entry.made_at)
+                round.enter(entry)
+    with noting(failures, f"Round {round.terms.day}"):
+        stamp(round, settings.timestamp_authority)
+
+
+def _check_open(round: Round, now: datetime) -> None:
+    if not round.is_open(now):
+        raise UserError("the deadline passed before it had finished")

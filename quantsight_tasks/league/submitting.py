@@ -1,0 +1,55 @@
+"""Enters an outsider's file in the round that is open."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.league.settings import MAX_NOTE, Settings, checked_name
+from quantsight_tasks.parsing.quantile_lines import LABELS
+from quantsight_tasks.progress import say
+from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
+from quantsight_tasks.questions.rounds import Entry, Round, read_rounds, round_to_enter
+from quantsight_tasks.running.forecast_files import read_file_forecasts
+from quantsight_tasks.scoring.quantiles import nine_values
+
+
+def submit_file(
+    league: Path,
+    settings: Settings,
+    file: Path,
+    where: Mapping[str, Sequence[str]],
+    name: str,
+    kind: str | None,
+    note: str,
+    now: datetime,
+) -> tuple[Round, Entry]:
+    """Store a file's forecasts in place of any earlier ones of this name, and return them."""
+    rounds, name, note = read_rounds(league), checked_name(name), " ".join(note.split())
+    if len(note) > MAX_NOTE or not note.isprintable():
+        raise UserError(f"A note has at most {MAX_NOTE} characters, all printable.")
+    if not (round := round_to_enter(rounds, now)):
+        last = f" The last deadline was {rounds[-1].terms.deadline:%F %H:%M} UTC." if rounds else ""
+        raise UserError(f"No round is open.{last} `quantsight league run` opens one each week.")
+    known = {one.name.casefold(): one for past in rounds for one in past.entries().values()}
+    earlier, models = known.get(name.casefold()), [one.name.casefold() for one in settings.entrants]
+    if name.casefold() in models or (earlier and earlier.kind == "model"):
+        raise UserError(f"{name} is the name of one of the league's models. Give another --name.")
+    labels = read_manifest(round.file, SeriesLabels)
+    read = read_file_forecasts(file, round.questions, None, where, labels)
+    if not read.has_nine:
+        needed = f"Each forecast in {file} needs the quantiles {', '.join(LABELS)}, in order."
+        raise UserError(f"{needed} {read.obstacle}.")
+    entry = Entry(
+        name=earlier.name if earlier else name,
+        kind=kind or (earlier.kind if earlier else "outsider"),
+        note=note,
+        made_at=now,
+        quantiles={id: nine_values(quantiles) for id, quantiles in read.quantiles.items()},
+    )
+    for remark in read.remarks:
+        say(remark)
+    if entry.name in round.entries():
+        say(f"This replaces the earlier file of {entry.name}.")
+    round.enter(entry)
+    return round, entry

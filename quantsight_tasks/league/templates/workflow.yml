@@ -1,0 +1,65 @@
+# Make the league's folder the root of a repository. In its settings, let Pages deploy from GitHub
+# Actions, add your providers' keys as secrets, and set the variable QUANTSIGHT_PACKAGE to where pip
+# finds quantsight-tasks: a git+https:// URL with a commit, or the path of a wheel that you commit.
+name: League
+on:
+  schedule:
+    # A round opens once a week. The other days retry what failed, seal it, and read outcomes.
+    - cron: "17 6 * * *"
+  workflow_dispatch:
+concurrency: league
+permissions:
+  contents: write
+  pages: write
+  id-token: write
+jobs:
+  league:
+    runs-on: ubuntu-latest
+    environment: github-pages
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.ref }} # A run that waited its turn must see what the last one paid for.
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install "${PACKAGE:?Set the repository variable QUANTSIGHT_PACKAGE}"
+        env:
+          PACKAGE: ${{ vars.QUANTSIGHT_PACKAGE }}
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/inspect_ai
+            ~/.cache/quantsight/git
+            ~/.local/share/quantsight
+          key: league-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: league-
+      - id: run
+        run: quantsight league run .
+        timeout-minutes: 300
+        continue-on-error: true
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          GOOGLE_API_KEY: ${{ secrets.GOOGLE_API_KEY }}
+      - if: always()
+        run: |
+          git config user.name "github-actions[bot]"
+          git config user.email "github-actions[bot]@users.noreply.github.com"
+          git add --all
+          git diff --cached --quiet || git commit --message "Run the league"
+          git pull --rebase
+          git push
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: site
+      - uses: actions/deploy-pages@v4
+    outputs:
+      outcome: ${{ steps.run.outcome }}
+  # A job of its own, since a failed job would not save its cache.
+  status:
+    needs: league
+    runs-on: ubuntu-latest
+    steps:
+      - if: needs.league.outputs.outcome != 'success'
+        run: exit 1

@@ -1,0 +1,148 @@
+"""Stores a league's rounds: each is an open set, with its terms and its forecasts."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, FiniteFloat
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.quantile_lines import LABELS
+from quantsight_tasks.questions.manifest import Schedule, read_manifest
+from quantsight_tasks.questions.record import Question
+from quantsight_tasks.questions.sets import QUESTIONS_FILE, ROUNDS_FOLDER, load_set
+from quantsight_tasks.questions.sheet import csv_text
+from quantsight_tasks.writing import write_bytes
+
+TERMS_FILE = "round.json"
+FORECASTS_FILE = "forecasts.csv"
+SEAL_FILE = "SHA256SUMS"
+STAMP_FILE = f"{SEAL_FILE}.tsr"
+REFERENCE = "reference"
+
+_ABOUT = ("name", "kind", "note", "made_at", "contamination")
+
+
+class Terms(BaseModel):
+    """Says when a round opens and closes. Its seal covers that of the `previous` round."""
+
+    format: Literal[1] = 1
+    day: date
+    deadline: AwareDatetime
+    timing: Literal["live", "replay"]
+    previous: date | None = None
+
+
+class Entry(BaseModel):
+    """Holds an entrant's nine quantiles in one round, and what they cost, by question id."""
+
+    name: str
+    kind: str
+    note: str = ""
+    made_at: AwareDatetime
+    contamination: str = "unknown"
+    quantiles: dict[str, list[FiniteFloat]] = {}
+    dollars: dict[str, FiniteFloat] = {}
+
+
+@dataclass(frozen=True)
+class Round:
+    """Reads one round's folder, and enters forecasts in it."""
+
+    folder: Path
+    terms: Terms
+
+    @property
+    def file(self) -> Path:
+        """Return the file of its questions."""
+        return self.folder / QUESTIONS_FILE
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """Return its questions."""
+        return load_set(self.file).questions
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        """Return when its figures are due."""
+        return read_manifest(self.file, Schedule)
+
+    @property
+    def start(self) -> datetime:
+        """Return when the first of its measured periods begins."""
+        return midnight(min(question.period_start or date.min for question in self.questions))
+
+    @property
+    def is_sealed(self) -> bool:
+        """Return whether its files are final."""
+        return (self.folder / SEAL_FILE).exists()
+
+    def is_open(self, now: datetime) -> bool:
+        """Return whether it takes forecasts. A replayed round does until it is sealed."""
+        return not self.is_sealed and (self.terms.timing == "replay" or now < self.terms.deadline)
+
+    def entries(self) -> dict[str, Entry]:
+        """Return its entries by their names."""
+        path = self.folder / FORECASTS_FILE
+        entries: dict[str, Entry] = {}
+        try:
+            with path.open(encoding="utf-8-sig", newline="") as file:
+                for row in csv.DictReader(file, restval=""):
+                    id, name = row["id"].removeprefix("'"), row["name"].removeprefix("'")
+                    if name not in entries:
+                        about = {key: row[key].removeprefix("'") for key in _ABOUT}
+                        entries[name] = Entry.model_validate(about)
+                    if any(row[label] for label in LABELS):
+                        entries[name].quantiles[id] = [float(row[label]) for label in LABELS]
+                    if row["dollars"]:
+                        entries[name].dollars[id] = float(row["dollars"])
+            return {name: Entry.model_validate(vars(one)) for name, one in entries.items()}
+        except (ValueError, KeyError, csv.Error) as error:
+            raise _damaged(path, error) from None
+
+    def enter(self, entry: Entry) -> None:
+        """Store an entry, in place of any of its name. An unanswered question's row is blank."""
+        path, blank = self.folder / FORECASTS_FILE, [None] * len(LABELS)
+        entries = (self.entries() if path.exists() else {}) | {entry.name: entry}
+        rows = [
+            [*about.values(), q.id, *one.quantiles.get(q.id, blank), one.dollars.get(q.id)]
+            for one in entries.values()
+            for about in [one.model_dump(mode="json", include=set(_ABOUT))]
+            for q in self.questions
+        ]
+        header = [*_ABOUT, "id", *LABELS, "dollars"]
+        (self.folder / STAMP_FILE).unlink(missing_ok=True)
+        write_bytes(path, csv_text([header, *rows]).encode("utf-8-sig"))
+
+
+def read_rounds(league: Path) -> list[Round]:
+    """Return a league's rounds, oldest first."""
+    rounds = []
+    for folder in sorted(filter(Path.is_dir, (league.resolve() / ROUNDS_FOLDER).glob("[!.]*"))):
+        try:
+            terms = Terms.model_validate_json((folder / TERMS_FILE).read_bytes())
+            if folder.name != str(terms.day):
+                raise ValueError(f"it is of the round {terms.day}")
+        except (OSError, ValueError) as error:
+            raise _damaged(folder / TERMS_FILE, error) from None
+        rounds.append(Round(folder, terms))
+    return rounds
+
+
+def round_to_enter(rounds: Sequence[Round], now: datetime) -> Round | None:
+    """Return the round that takes forecasts, a live one before a replayed one."""
+    taking = (round for round in rounds if round.is_open(now))
+    return min(taking, key=lambda round: round.terms.timing != "live", default=None)
+
+
+def midnight(day: date) -> datetime:
+    """Return when a day begins in UTC."""
+    return datetime.combine(day, time(), UTC)
+
+
+def _damaged(path: Path, error: Exception) -> UserError:
+    return UserError(f"{path} is damaged, or from a later release. Restore it. {error}")

@@ -1,0 +1,30 @@
+"""Writes questions as a sheet for a forecaster to fill in."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from quantsight_tasks.questions.record import Question
+
+SHEET_COLUMNS = ("id", "question", "unit", "background", "resolution_criteria", "cutoff")
+# A spreadsheet runs a cell that starts so as a formula, or hides its first character.
+_UNSAFE_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def forecast_sheet(questions: list[Question], with_background: bool, to_fill: Sequence[str]) -> str:
+    """Return CSV text with a row for each question, and empty columns for its forecast."""
+    hidden = () if with_background else ("background", "resolution_criteria")
+    columns = [name for name in SHEET_COLUMNS if name not in hidden]
+    cells = ([str(getattr(question, name) or "") for name in columns] for question in questions)
+    return csv_text([[*columns, *to_fill], *([*row, *[""] * len(to_fill)] for row in cells)])
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Return rows as CSV, with an apostrophe before any text that could pass for a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_UNSAFE_STARTS) else cell
