@@ -8,7 +8,7 @@ import sys
 
 BENCHMARKS = (
     *("parser", "reward", "overhead", "embedding", "duplicates", "bulletins", "search"),
-    *("reading_logs", "report_page", "paired_tests"),
+    *("reading_logs", "report_page", "paired_tests", "league_year", "league_ranks"),
 )
 
 statuses = [subprocess.call([sys.executable, "-m", f"benchmarks.{name}"]) for name in BENCHMARKS]

@@ -27,7 +27,8 @@ def serving(respond):
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            body = json.loads(body) if body else None
+            if self.headers.get("Content-Type") != "application/timestamp-query":
+                body = json.loads(body) if body else None
             reply = respond(Request(self.command, self.path, body, self.headers))
             content, status, headers = reply if isinstance(reply, Response) else Response(reply)
             content = content if isinstance(content, bytes) else json.dumps(content).encode()

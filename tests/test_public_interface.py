@@ -31,6 +31,7 @@ COMMANDS = [
     *("questions check", "questions from-series", "questions from-news", "corpus fetch"),
     *("corpus extract", "index build", "index search", "index info", "sweep", "report"),
     *("resolve", "recall", "score", "compare", "sources check"),
+    *("league init", "league run", "league submit", "league verify"),
 ]
 
 

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from quantsight_tasks.authoring.series.archive import Archive
 from quantsight_tasks.authoring.series.builder import build_set
+from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
 from quantsight_tasks.authoring.series.history import KnownSeries
 from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.authoring.series.selection import Candidate, Periods, choose, rank_candidates
 from quantsight_tasks.league.settings import Settings
+from quantsight_tasks.progress import say
 from quantsight_tasks.questions.rounds import REFERENCE, TERMS_FILE, Entry, Round, Terms, midnight
 from quantsight_tasks.questions.sets import ROUNDS_FOLDER
 from quantsight_tasks.scoring.distribution import reference_quantiles
@@ -22,6 +24,15 @@ SHARE = 0.2
 PER_SERIES = 4
 # The time between the deadline and the first measured period, in which to get a timestamp.
 TIME_TO_STAMP = timedelta(days=1)
+
+
+def sources_to_ask(origin: Origin, data_dir: Path | None, days: int) -> list[str]:
+    """Return the names of the sources that can have a new figure within some days."""
+    sources = origin.sources(data_dir)
+    names = [one.name for one in sources if one.renewable and fewest_days_to_due(one) <= days]
+    for name in sorted(set(origin.only) - set(names)):
+        say(f"{name} is not asked about, since it has no new figure within the horizons.")
+    return names
 
 
 def open_round(

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
 from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.league.asking import ask
-from quantsight_tasks.league.opening import open_round
+from quantsight_tasks.league.opening import open_round, sources_to_ask
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.progress import say
@@ -62,15 +61,11 @@ def run_league(
             only=settings.sources,
             redistributable=settings.redistributable,
         )
-        wanted = [
-            source.name
-            for source in (origin.sources(data_dir) if terms else [])
-            if source.renewable and fewest_days_to_due(source) <= settings.horizons[1]
-        ]
+        wanted = sources_to_ask(origin, data_dir, settings.horizons[1]) if terms else []
         archives, failed = read_sources(rounds, wanted, origin.catalogues, data_dir, now.date())
         failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
         if terms:
-            with noting(failures, f"No round opened, within {settings.horizons[1]} days' horizon"):
+            with noting(failures, "No round was opened"):
                 unread = open_round(league, settings, terms, origin, archives, own)
                 failures += [f"Source {name}: it was left out of the round" for name in unread]
     for round in read_rounds(league):

@@ -1,0 +1,71 @@
+"""The time and memory that `league run` takes to rebuild a year: 52 rounds of 200, 10 entrants."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measuring import Result, peak_gigabytes, report
+from quantsight_tasks import load_questions
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.questions.outcomes import Outcome, outcomes_path, write_outcomes
+from quantsight_tasks.questions.rounds import SEAL_FILE, TERMS_FILE, Entry, Round, Terms, midnight
+from quantsight_tasks.questions.seals import hashes
+from quantsight_tasks.scoring.distribution import reference_quantiles
+from quantsight_tasks.writing import write_json, write_json_lines
+
+ROUNDS, QUESTIONS, ENTRANTS = 52, 200, 10
+MAX_SECONDS = 600
+
+
+def write_year(league):
+    """Write sealed rounds of `world-2025`'s questions, moved in time, with made-up forecasts."""
+    (league / "league.toml").write_text("")
+    rng, pool, outcomes, previous = np.random.default_rng(0), load_questions("world-2025"), [], None
+    names = ["reference", *(f"model-{number}" for number in range(1, ENTRANTS))]
+    for week in range(ROUNDS):
+        day = utc_today() - timedelta(weeks=ROUNDS - 1 - week)
+        deadline, end = midnight(day + timedelta(days=2)), day + timedelta(days=5)
+        terms = Terms(day=day, deadline=deadline, timing="live", previous=previous)
+        round, previous = Round(league / "rounds" / str(day), terms), day
+        dates = {"cutoff": day, "period_start": end, "resolution_date": end}
+        drawn = list({pool[n].series: pool[n] for n in rng.permutation(len(pool))}.values())
+        drawn = [one.model_copy(update=dates) for one in drawn[:QUESTIONS]]
+        assert len(drawn) == QUESTIONS
+        outcomes += [Outcome.of(one, one.answer, "", end) for one in drawn]
+        write_json_lines(
+            round.file, (q.model_copy(update={"answer": None}).as_row() for q in drawn)
+        )
+        write_json(round.folder / TERMS_FILE, terms.model_dump(mode="json"))
+        nine = {
+            q.id: reference_quantiles(q.reference_lower, q.reference_upper, q.log_floor)
+            for q in drawn
+        }
+        for name in names:
+            quantiles = {id: list(own * rng.lognormal(0, 0.02)) for id, own in nine.items()}
+            round.enter(Entry(name=name, kind="model", made_at=midnight(day), quantiles=quantiles))
+        (round.folder / SEAL_FILE).write_bytes(hashes(round))
+    write_outcomes(outcomes_path(round.file), outcomes)
+
+
+def results():
+    with tempfile.TemporaryDirectory() as league:
+        write_year(Path(league))
+        program = Path(sys.executable).with_name("quantsight")
+        start = time.perf_counter()
+        command = ["timeout", str(MAX_SECONDS), program, "league", "run", league]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        elapsed = time.perf_counter() - start
+        assert status == 0
+        yield Result("Seconds to rebuild a year", elapsed, "<=", 60)
+        yield Result("Peak memory in GB", peak_gigabytes(usage), "<=", 2)
+
+
+if __name__ == "__main__":
+    sys.exit(report(results()))

@@ -1,0 +1,296 @@
+"""A league over some weeks: its rounds, its outsiders, its site, and the proof."""
+
+import hashlib
+import io
+import json
+import math
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from authority import make_authority
+from helpers import NINE, ROOT, quantsight, read_rows
+from league_helpers import (
+    LEAGUE,
+    QUESTIONS,
+    configure,
+    daily_ships,
+    day,
+    entrants,
+    filled_sheet,
+    join,
+    on,
+    publish,
+    run_on,
+    start,
+)
+from playwright.sync_api import sync_playwright
+from servers import Response, serving
+
+from quantsight_tasks import log_interval_score
+from quantsight_tasks.analysis import load_results
+
+ODD_NAME = '=<script>alert("A")</script>, & Co'
+ODD_NOTE = "@<img src=x onerror=alert(1)>"
+FIRST, SECOND, THIRD = (LEAGUE / "rounds" / str(day(number)) for number in (0, 7, 14))
+
+
+@pytest.fixture(scope="module")
+def authority(tmp_path_factory):
+    return make_authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture(scope="module")
+def three_weeks(tmp_path_factory, authority):
+    """Two sealed rounds and an open one. A model joins late, and a team skips some questions."""
+    with pytest.MonkeyPatch.context() as patch, serving(authority[1]) as url:
+        patch.chdir(folder := tmp_path_factory.mktemp("three-weeks"))
+        patch.setenv("INSPECT_CACHE_DIR", str(folder / "cache"))
+        publish(day(0))
+        start(url, min_resolved=9)
+        prompts = join("Early")
+        run_on(0)
+        options = ("--name", ODD_NAME, "--kind", "team", "--note", ODD_NOTE)
+        assert on(1, "submit", filled_sheet(7), *options).status == 0
+        run_on(1)
+        run_on(2)
+        join("Late")
+        for number in (7, 9, 14):
+            run_on(number)
+    return folder, prompts
+
+
+@pytest.fixture
+def league(three_weeks, authority):
+    """Copies that league here, and returns a function that verifies it."""
+    shutil.copytree(three_weeks[0] / LEAGUE, LEAGUE)
+    configure(timestamp_authority="")
+    return lambda roots=authority[0]: quantsight("league", "verify", LEAGUE, "--roots", roots)
+
+
+def test_one_round_a_week_whose_periods_follow_its_deadline(league, three_weeks):
+    assert sorted((LEAGUE / "rounds").iterdir()) == [FIRST, SECOND, THIRD]
+    assert len(three_weeks[1]) == 3 * QUESTIONS
+    asked = []
+    for number, folder in zip((0, 7, 14), (FIRST, SECOND, THIRD), strict=True):
+        questions = read_rows(folder / "questions.jsonl")
+        deadline = json.loads((folder / "round.json").read_text())["deadline"]
+        assert deadline == f"{day(number + 2)}T00:00:00Z"
+        assert min(row["period_start"] for row in questions) >= str(day(number + 3))
+        near = sum(row["resolution_date"] < str(day(number + 14)) for row in questions)
+        assert QUESTIONS / 2 < near < len(questions) == QUESTIONS
+        assert sum(row["id"] in asked for row in questions) == (2 if number else 0)
+        asked += [row["id"] for row in questions]
+
+
+def test_results_are_scored_on_the_published_figures(league):
+    results = load_results(LEAGUE)
+    assert len(results) == (3 + 3 + 3) * QUESTIONS
+    assert set(results["timing"]) == {"live"}
+    assert set(results["proof"]) == {"witnessed"}
+    assert ((results["status"] == "resolved") == (results["due"] <= str(day(14)))).all()
+    figures = pd.read_csv(io.StringIO(daily_ships(day(14)))).set_index(["date", "port"])["value"]
+    for row in results.query("name == 'Early' and status == 'resolved'").itertuples():
+        truth = figures[row.resolution_date, row.question.split(" at ")[1].split(" on ")[0]]
+        assert row.mlis == pytest.approx(log_interval_score(100, 200, truth))
+    reference = results.query("name == 'reference' and status == 'resolved'")
+    assert reference["wis"].tolist() == pytest.approx(reference["reference_wis"].tolist())
+    targets = [row["target"] for row in read_rows(LEAGUE / "outcomes.jsonl")]
+    assert sorted(targets) == sorted(set(reference["target"]))
+
+
+def test_a_skipped_question_is_unanswered_and_few_are_not_ranked(league):
+    team = load_results(LEAGUE).query("name == @ODD_NAME")
+    assert team["answered"].tolist() == [1] * 7 + [0] * 3
+    assert set(team.query("answered == 0")["wis"].dropna()) == {math.log(1000)}
+    board = pd.read_csv(LEAGUE / "site/leaderboard.csv").set_index("entrant")
+    assert set(board.index[board["rank"].notna()]) == {"Early", "reference"}
+    assert board.loc[f"'{ODD_NAME}", ["entrant_kind", "rounds"]].tolist() == ["team", 1]
+    assert board.loc["Late", "rounds"] == 2
+
+
+def test_a_correction_through_resolve_reaches_the_league(league):
+    id = read_rows(LEAGUE / "outcomes.jsonl")[0]["id"]
+    Path("answers.csv").write_text(f"id,answer\n{id},999\n")
+    options = ("--answers", "answers.csv", "--overwrite", "--log-dir", LEAGUE / "logs" / FIRST.name)
+    assert quantsight("resolve", FIRST, *options).status == 0
+    assert set(load_results(LEAGUE).query("sample_id == @id")["truth"]) == {999}
+
+
+def test_verify_runs_no_catalogue_and_standard_tools_agree(league, authority):
+    Path("trap").mkdir()
+    Path("trap/harbours.toml").write_text("not a declaration")
+    configure(catalogues=[str(Path("trap").resolve())])
+    assert league().status == 0
+    check = ["openssl", "ts", "-verify", "-data", "SHA256SUMS", "-in", "SHA256SUMS.tsr", "-CAfile"]
+    for command in (["sha256sum", "--check", "SHA256SUMS"], [*check, authority[0]]):
+        subprocess.run(command, cwd=SECOND, check=True, capture_output=True)
+
+
+def test_only_the_users_roots_are_trusted(league):
+    for done in (league(make_authority("other")[0]), quantsight("league", "verify", LEAGUE)):
+        assert (done.status, done.err.count("a root that you trust")) == (1, 3)
+
+
+def swap(path, old, new):
+    content = path.read_bytes()
+    assert old.encode() in content
+    path.write_bytes(content.replace(old.encode(), new.encode()))
+
+
+def reseal(folder, stamp=True):
+    names = [line[66:] for line in (folder / "SHA256SUMS").read_text().splitlines()]
+    sums = (f"{hashlib.sha256((folder / n).read_bytes()).hexdigest()}  {n}\n" for n in names)
+    (folder / "SHA256SUMS").write_text("".join(sums))
+    if not stamp:
+        (folder / "SHA256SUMS.tsr").unlink()
+
+
+def narrow(folder):
+    swap(folder / "forecasts.csv", ",130.0,150.0,", ",140.0,150.0,")
+
+
+def unwitnessed(name, old, new):
+    swap(SECOND / name, old, new)
+    reseal(SECOND, stamp=False)
+
+
+@pytest.mark.parametrize(
+    ("tamper", "fault"),
+    [
+        (lambda: narrow(FIRST), "differs from its seal in forecasts.csv"),
+        (lambda: swap(FIRST / "questions.jsonl", "ships", "boats"), "seal in questions.jsonl"),
+        (lambda: (FIRST / "corpus.jsonl").unlink(), "seal in corpus.jsonl"),
+        (lambda: (narrow(SECOND), reseal(SECOND)), "timestamp is not of these files"),
+        (lambda: (narrow(FIRST), reseal(FIRST, stamp=False)), f"seal in ../{FIRST.name}/SHA"),
+        (lambda: shutil.rmtree(SECOND), f"{SECOND.name}, is missing"),
+        (lambda: (SECOND / "SHA256SUMS").unlink(), "has outcomes, but no seal"),
+        (lambda: (FIRST / "SHA256SUMS.tsr").write_bytes(b"0"), "timestamp is not of these files"),
+        (lambda: (FIRST / "SHA256SUMS.tsr").unlink(), "leaderboard.csv is not the leaderboard"),
+        (lambda: unwitnessed("round.json", f"{day(9)}T", f"{day(20)}T"), "deadline is not before"),
+        (lambda: unwitnessed("forecasts.csv", f"{day(7)}T", f"{day(9)}T"), "after the deadline"),
+        (lambda: swap(LEAGUE / "outcomes.jsonl", '"answer": 1', '"answer": 2'), "csv is not the"),
+        (lambda: swap(LEAGUE / "site/leaderboard.csv", "Early", "Other"), "csv is not the"),
+        (lambda: swap(LEAGUE / "site/index.html", ">1.000", ">0.900"), "does not show the row"),
+        (lambda: shutil.copytree(FIRST, FIRST.with_name("copy")), "it is of the round"),
+    ],
+)
+def test_verify_finds_any_change(league, tamper, fault):
+    tamper()
+    done = league()
+    assert (done.status, fault in done.err) == (1, True), done.err
+
+
+def test_a_changed_round_is_never_sealed_again(league):
+    narrow(FIRST)
+    seal = (FIRST / "SHA256SUMS").read_bytes()
+    assert "changed after it was sealed" in run_on(15, status=1)["failed"][0]
+    assert (FIRST / "SHA256SUMS").read_bytes() == seal
+    assert set(load_results(LEAGUE).query("round == @FIRST.name")["proof"]) == {"self-reported"}
+
+
+def test_an_outsider_may_send_a_new_file_until_the_deadline(league):
+    assert on(14, "submit", filled_sheet(3), "--name", "Ann", "--kind", "person").status == 0
+    assert "replaces" in on(15, "submit", filled_sheet(), "--name", " ANN ", hour=23.9).err
+    late = on(16, "submit", filled_sheet(1), "--name", "Ann", hour=0)
+    assert (late.status, "No round is open" in late.err) == (1, True)
+    own = load_results(LEAGUE).query("entrant_kind == 'person'")
+    assert (set(own["name"]), own["answered"].sum()) == ({"Ann"}, QUESTIONS)
+    assert league().status == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "cause"),
+    [
+        ("early", NINE, "one of the league's models"),
+        ("Reference", NINE, "is not reference"),
+        ("A\x1b[2J", NINE, "printable"),
+        ("Ann", [*NINE[:3], 160, *NINE[4:]], "its 0.25 quantile above its 0.5"),
+        ("Ann", [None, 100, *[None] * 5, 200, None], "needs the quantiles"),
+    ],
+)
+def test_a_bad_submission_changes_nothing(league, name, values, cause):
+    before = (THIRD / "forecasts.csv").read_bytes()
+    done = on(14, "submit", filled_sheet(values=values), "--name", name)
+    assert (done.status, cause in done.err) == (1, True), done.err
+    assert (THIRD / "forecasts.csv").read_bytes() == before
+
+
+def test_the_site_fits_a_phone_and_keeps_text_as_text(league):
+    if not (program := shutil.which("chromium")):
+        pytest.skip("no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page()
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.goto((LEAGUE / "site/index.html").resolve().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.locator("script, img").count() == 0
+        text = page.locator("body").text_content()
+    wanted = (ODD_NAME, ODD_NOTE, "Skill by week", "Skill by horizon", "Pending outcomes")
+    assert [words for words in wanted if words not in text] == []
+
+
+@pytest.mark.parametrize(("back_on", "proof"), [(2, "witnessed"), (9, "self-reported")])
+def test_a_round_goes_on_while_the_authority_is_down(authority, back_on, proof):
+    replies = [lambda request: Response(status=503)]
+    with serving(lambda request: replies[-1](request)) as url:
+        publish(day(0))
+        start(url)
+        assert "no timestamp came" in run_on(0, status=1)["failed"][0]
+        replies.append(lambda request: b"<html>")
+        assert "no timestamp came" in run_on(2, status=1)["failed"][0]
+        assert (FIRST / "SHA256SUMS").exists()
+        replies.append(authority[1])
+        run_on(back_on)
+    assert set(load_results(LEAGUE).query("round == @FIRST.name")["proof"]) == {proof}
+    assert quantsight("league", "verify", LEAGUE, "--roots", authority[0]).status == 0
+
+
+def test_a_clock_that_is_set_back_gets_no_witness(authority):
+    past = -40 * 365
+    with serving(authority[1]) as url:
+        publish(day(past), since=day(past - 200))
+        start(url)
+        done = on(past, "run")
+    assert (done.status, "by the authority's clock" in done.err) == (1, True)
+    assert (entrants(past), set(load_results(LEAGUE)["proof"])) == (
+        {"reference"},
+        {"self-reported"},
+    )
+
+
+def test_init_writes_a_workflow_and_replaces_nothing():
+    made = quantsight("league", "init", LEAGUE, "--model", 'odd/"$name', "--json")
+    assert made.json["entrants"][0]["model"] == 'odd/"$name'
+    assert "price" in made.err
+    assert load_results(LEAGUE).empty
+    workflow = LEAGUE / ".github/workflows/league.yml"
+    steps = yaml.safe_load(workflow.read_text())["jobs"]["league"]["steps"]
+    assert "quantsight league run ." in [step.get("run") for step in steps]
+    if shutil.which("actionlint"):
+        subprocess.run(["actionlint", workflow], check=True)
+    assert "already exists" in quantsight("league", "init", LEAGUE).err
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ('model = "a/b"\n[[entrant]]\nmodel = "A/b"', "two entrants are called a/b"),
+        ('model = "a/b"\nefort = "low"', "entrant 1 efort: there is no such key"),
+        ('model = "a/b"\ntask = "context"\nweb_search = true', "web_search needs"),
+        ("model = a/b", "can't be read as TOML"),
+    ],
+)
+def test_wrong_settings_are_named(lines, cause):
+    LEAGUE.mkdir()
+    (LEAGUE / "league.toml").write_text(f"[[entrant]]\n{lines}\n")
+    assert cause in quantsight("league", "run", LEAGUE).err
+
+
+def test_a_stored_league_still_verifies():
+    stored = ROOT / "tests/fixtures/league-1"
+    done = quantsight("league", "verify", stored, "--roots", stored / "root.pem", "--json")
+    assert [row["proof"] for row in done.json["leaderboard"]] == ["witnessed"] * 2

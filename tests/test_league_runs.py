@@ -1,0 +1,165 @@
+"""A league's runs pay once, keep to the cap, outlast failures, and replay the past."""
+
+import json
+import subprocess
+import threading
+from collections import Counter
+from datetime import timedelta
+
+import time_machine
+from helpers import NINE, command, nine_lines, quantsight, read_rows
+from league_helpers import (
+    LEAGUE,
+    QUESTIONS,
+    configure,
+    daily_ships,
+    day,
+    entrants,
+    join,
+    on,
+    publish,
+    run_on,
+    start,
+)
+from series_helpers import commit, declare
+from servers import serving
+
+from quantsight_tasks.analysis import load_results
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.questions.rounds import midnight
+
+
+def failing_once():
+    """A script that fails on the first question that it sees, until `mended` is set."""
+    seen, mended = [], threading.Event()
+
+    def script(messages):
+        seen.append(messages[0].text)
+        if messages[0].text == seen[0] and not mended.is_set():
+            raise RuntimeError("400: bad request")
+        return nine_lines(NINE)
+
+    return script, mended
+
+
+def test_a_failing_entrant_or_source_stops_nothing_else():
+    publish(day(0))
+    declare('period = "day"', name="gone", lag_days=1)
+    declare(name="slow", lag_days=60)
+    start(sources=("harbours", "gone", "slow"))
+    script, mended = failing_once()
+    join("Unknown", model="nobody/none")
+    prompts = join("Flaky", script)
+    join("Hardy", failing_once()[0], count_errors=True)
+    done = on(0, "run", "--json")
+    failed = [failure.partition(":")[0] for failure in json.loads(done.out)["failed"]]
+    assert (done.status, "slow is not asked" in done.err) == (1, True)
+    assert failed == ["Source gone", "Entrant Unknown", "Entrant Flaky"]
+    assert entrants() == {"reference", "Hardy"}
+    assert load_results(LEAGUE).query("name == 'Hardy'")["answered"].sum() == QUESTIONS - 1
+    mended.set()
+    prompts.clear()
+    run_on(1, status=1)
+    assert (len(prompts), entrants()) == (1, {"reference", "Hardy", "Flaky"})
+
+
+def test_a_reply_after_the_deadline_is_not_entered():
+    publish(day(0))
+    start(questions=1)
+    with time_machine.travel(midnight(day(0))) as clock:
+        join("Slow", lambda messages: clock.move_to(midnight(day(2))) or nine_lines(NINE))
+        prompts = join("Next")
+        done = quantsight("league", "run", LEAGUE)
+    assert (done.status, done.err.count("the deadline passed")) == (1, 2)
+    assert (entrants(), prompts) == ({"reference"}, [])
+
+
+def test_the_cap_holds_across_runs(monkeypatch):
+    publish(day(0))
+    start(dollars_a_round=4.5)
+    # Each call costs a dollar, and the estimate is far too low.
+    monkeypatch.setattr("quantsight_tasks.league.spending.tokens_used", lambda call: (0, 10**6))
+    prompts = join("Dear", price=[0, 1])
+    others = join("Dearer", price=[0, 1000]), join("Unpriced", price=None)
+    join("Free")
+    for _ in range(2):
+        failed = run_on(0, status=1)["failed"]
+        assert (len(prompts), others, entrants()) == (4, ([], []), {"reference", "Free"})
+    causes = ("cap is reached", "would cost at least", "needs its price")
+    assert all(cause in failure for cause, failure in zip(causes, failed, strict=True))
+    configure(dollars_a_round=10)
+    run_on(0, status=1)
+    assert len(prompts) == load_results(LEAGUE).query("name == 'Dear'")["cost"].sum() == QUESTIONS
+
+
+def test_no_call_is_paid_twice_after_a_kill_or_by_two_runs(monkeypatch):
+    publish(utc_today(), since=utc_today() - timedelta(days=200))
+    start(questions=3)
+    join("Model", model="openai-api/mock/model", price=[1, 1])
+    answered, held, is_waiting, is_killed = Counter(), [], threading.Event(), threading.Event()
+
+    def respond(request):
+        """Answer each question at the second try. The run is killed in the last two of those."""
+        texts = tuple(message["content"] for message in request.body["messages"])
+        if len(texts) > 1 and len(answered) > 1 and not is_killed.is_set():
+            held.append(texts)
+            if len(held) == 2:
+                is_waiting.set()
+            return is_killed.wait()
+        answered[texts] += 1
+        message = {"role": "assistant", "content": nine_lines(NINE) if texts[1:] else "Hm."}
+        return {"model": "model", "choices": [{"index": 0, "message": message}]}
+
+    with serving(respond) as url:
+        monkeypatch.setenv("MOCK_BASE_URL", url)
+        monkeypatch.setenv("MOCK_API_KEY", "test")
+        with subprocess.Popen(run := command("quantsight", "league", "run", LEAGUE)) as first:
+            was_waiting = is_waiting.wait(120)
+            first.kill()
+        is_killed.set()
+        assert was_waiting
+        assert [one.wait(120) for one in [subprocess.Popen(run) for _ in range(2)]] == [0, 0]
+    assert list(answered.values()) == [1] * 6
+    assert load_results(LEAGUE).query("name == 'Model'")["answered"].tolist() == [1] * 3
+
+
+def test_each_source_is_downloaded_once_a_run_and_only_when_needed():
+    requests = []
+    with serving(lambda request: requests.append(1) or daily_ships(utc_today()).encode()) as url:
+        http = f'licence = "CC0"\n[http]\nfiles = {{ "ships.csv" = "{url}/ships.csv" }}'
+        declare('period = "day"', http, lag_days=1)
+        start()
+        counts = []
+        for number in (0, 1, 7, 14):
+            assert on(number, "run").status == 0
+            counts.append(len(requests))
+    assert counts == [1, 1, 2, 3]
+    assert (load_results(LEAGUE)["status"] == "resolved").any()
+
+
+def test_a_replay_sees_only_what_was_known_and_is_never_live():
+    declare(
+        'period = "day"',
+        'revised = true\n[git]\nrepository = "./data"\nfiles = { "ships.csv" = "ships.csv" }',
+        lag_days=1,
+    )
+    for number in (0, 7, 14):
+        commit("mine/data", day(number), {"ships.csv": daily_ships(day(number))})
+    commit("mine/data", day(20), {"ships.csv": daily_ships(day(20)).replace(",1", ",7771")})
+    start("http://127.0.0.1:1")
+    prompts = join("Model")
+    for number in (0, 7, 0):
+        assert on(30, "run", "--replay", day(number)).status == 0
+    results = load_results(LEAGUE)
+    assert (set(results["timing"]), set(results["proof"])) == ({"replay"}, {"self-reported"})
+    assert len(prompts) == 2 * QUESTIONS
+    corpora = [path.read_text() for path in LEAGUE.glob("rounds/*/corpus.jsonl")]
+    assert not any("777" in text for text in [*prompts, *corpora])
+    outcomes = read_rows(LEAGUE / "outcomes.jsonl")
+    assert {(row["copy_day"], row["answer"] < 200) for row in outcomes} == {(str(day(7)), True)}
+    assert "a day before today" in on(30, "run", "--replay", day(30)).err
+    configure(timestamp_authority="")
+    board = on(21, "run", "--json").json["leaderboard"]
+    assert [(row["timing"], row["rounds"]) for row in board] == [("live", 1)] * 2 + [
+        ("replay", 2)
+    ] * 2
