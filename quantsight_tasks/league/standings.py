@@ -42,6 +42,8 @@ def standings(results: pd.DataFrame, min_resolved: int) -> Standings:
     names = sorted(enough, key=lambda name: name != REFERENCE)
     ranked, pairs = compare_entrants(results[results[col.STATUS] == "resolved"], names)
     board = ranked.merge(board, how="right").sort_values([col.RANK, col.ENTRANT])
+    intervals = [*_SKILL[1:], col.low(col.REFERENCE_RATIO), col.high(col.REFERENCE_RATIO)]
+    board.loc[board[col.ENTRANT] == REFERENCE, intervals] = np.nan  # It is 1 by definition.
     places = dict.fromkeys([col.RANK, col.BEST_RANK, col.WORST_RANK], "Int64")
     return Standings(results, board.astype(places).reset_index(drop=True), pairs)
 

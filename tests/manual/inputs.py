@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
-from helpers import ROOT, run
+from helpers import NINE, ROOT, run
 from series_helpers import ships_csv
 
 from quantsight_tasks import context
@@ -16,12 +16,12 @@ def other_project(checkout):
     return folder
 
 
-def forecasts_folder(checkout):
-    folder = checkout.with_name("forecasts")
-    folder.mkdir()
-    (folder / ".venv").symlink_to(checkout / ".venv")
-    (folder / ".env").write_text("OPENAI_API_KEY=test\n")
-    return folder
+def filled_sheet(checkout):
+    forecasts = pd.read_csv(next(checkout.glob("my-league/rounds/*/forecasts.csv")))
+    assert forecasts.dropna(subset="P50")["name"].nunique() == 3, "a model did not enter"
+    sheet = pd.read_csv(checkout / "my-league/site/sheet.csv")
+    sheet[list(sheet.columns[-9:])] = NINE
+    sheet.to_csv(checkout / "sheet.csv", index=False)
 
 
 def ships_table(checkout):

@@ -31,8 +31,7 @@ echo "$status {name} $*" >> "$HOME/{failures}"
 exit $status
 """
 DATE = """#!/bin/sh
-[ "$1" = -d ] && later=$2 && shift 2
-exec {date} -d "{today} $later" "$@"
+exec {date} -d "{today}" "$@"
 """
 
 

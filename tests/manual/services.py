@@ -5,7 +5,7 @@ import json
 import re
 from urllib.parse import unquote, urlsplit
 
-from helpers import ANSWER
+from helpers import ANSWER, NINE, nine_lines
 from servers import Response
 
 REVISION = "a" * 40
@@ -48,6 +48,8 @@ def reply_to(items):
         return json.dumps(dict.fromkeys(CHECKS, True) | {"domain": "infrastructure and transport"})
     if texts[0].startswith("You group"):
         return json.dumps({"same_story": [], "same_quantity": []})
+    if "P97.5" in texts[0]:
+        return nine_lines(NINE)
     return ANSWER if "LOWER" in "".join(texts) else "150"
 
 

@@ -29,13 +29,9 @@ class Done(NamedTuple):
 def run_block(block, folder, variables):
     """Run a block in a folder. `failures` has the status and words of each program that failed."""
     home = Path(variables["HOME"])
-    if block.text.startswith("#!"):
-        # As under cron, a script finds its own virtual environment and key.
-        command = (*block.text.splitlines()[0].removeprefix("#!").split(), "-c")
-    else:
-        command = INTERPRETERS[block.language]
-        path = f"{home / CHECKOUT}/.venv/bin:{variables['PATH']}"
-        variables = variables | {"PATH": path, "OPENAI_API_KEY": "test"}
+    command = INTERPRETERS[block.language]
+    path = f"{home / CHECKOUT}/.venv/bin:{variables['PATH']}"
+    variables = variables | {"PATH": path, "OPENAI_API_KEY": "test"}
     (home / FAILURES).write_text("")
     with TemporaryFile() as output, ExitStack() as stack:
         options = {"cwd": folder, "env": variables, "stdout": output, "stderr": output}

@@ -34,7 +34,7 @@ SAVED_AS = {
 BEFORE = {
     ("README.md", "pip install"): inputs.other_project,
     ("docs/forecast-files.md", "quantsight score"): inputs.filled_panel,
-    ("docs/forecast-live.md", "#!/bin/sh"): inputs.forecasts_folder,
+    ("docs/league.md", "league submit"): inputs.filled_sheet,
     ("docs/scoring.md", "inspect score"): inputs.demo_log,
     ("docs/series.md", "--table ships.csv"): inputs.ships_table,
     ("docs/series.md", "--preview"): inputs.ships_source,
@@ -43,6 +43,7 @@ BEFORE = {
 # The exit statuses that a page states for the last command of a block.
 STATUSES = {
     ("docs/gate.md", "compare logs/new logs/old"): {1},
+    ("docs/league.md", "league init"): {1},  # The authority and most sources have no mock.
     ("docs/news.md", "--against open-2025"): {1},
     ("docs/performance.md", "benchmarks.reward"): {0, 1},  # 1 on a machine that misses the target
 }
