@@ -166,7 +166,7 @@ def unwitnessed(name, old, new):
         (lambda: (FIRST / "corpus.jsonl").unlink(), "seal in corpus.jsonl"),
         (lambda: (narrow(SECOND), reseal(SECOND)), "timestamp is not of these files"),
         (lambda: (narrow(FIRST), reseal(FIRST, stamp=False)), f"seal in ../{FIRST.name}/SHA"),
-        (lambda: shutil.rmtree(SECOND), f"{SECOND.name}, is missing"),
+        (lambda: shutil.rmtree(SECOND), "added or removed"),
         (lambda: (SECOND / "SHA256SUMS").unlink(), "has outcomes, but no seal"),
         (lambda: (FIRST / "SHA256SUMS.tsr").write_bytes(b"0"), "timestamp is not of these files"),
         (lambda: (FIRST / "SHA256SUMS.tsr").unlink(), "leaderboard.csv is not the leaderboard"),
@@ -174,7 +174,9 @@ def unwitnessed(name, old, new):
         (lambda: unwitnessed("forecasts.csv", f"{day(7)}T", f"{day(9)}T"), "after the deadline"),
         (lambda: swap(LEAGUE / "outcomes.jsonl", '"answer": 1', '"answer": 2'), "csv is not the"),
         (lambda: swap(LEAGUE / "site/leaderboard.csv", "Early", "Other"), "csv is not the"),
-        (lambda: swap(LEAGUE / "site/index.html", ">1.000", ">0.900"), "does not show the row"),
+        (lambda: swap(LEAGUE / "site/index.html", ">1.000", ">0.900"), "index.html shows"),
+        (lambda: swap(LEAGUE / "site/index.html", "</table>", "<tr>1</tr></table>"), "html shows"),
+        (lambda: swap(LEAGUE / "site/index.html", "not yet sealed", "0" * 64), "index.html shows"),
         (lambda: shutil.copytree(FIRST, FIRST.with_name("copy")), "it is of the round"),
     ],
 )
@@ -219,6 +221,17 @@ def test_a_bad_submission_changes_nothing(league, name, values, cause):
     assert (THIRD / "forecasts.csv").read_bytes() == before
 
 
+def test_last_weeks_sheet_is_refused(league):
+    swap(Path(filled_sheet()), f",{day(14)},", f",{day(7):%d/%m/%Y},")
+    assert "of another round" in on(14, "submit", "filled.csv", "--name", "Ann").err
+
+
+def test_a_model_does_not_take_an_outsiders_record(league):
+    prompts = join(ODD_NAME)
+    assert "the name is taken" in run_on(14, status=1)["failed"][-1]
+    assert prompts == []
+
+
 def test_the_site_fits_a_phone_and_keeps_text_as_text(league):
     if not (program := shutil.which("chromium")):
         pytest.skip("no Chromium on the PATH")
@@ -229,7 +242,8 @@ def test_the_site_fits_a_phone_and_keeps_text_as_text(league):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.locator("script, img").count() == 0
         text = page.locator("body").text_content()
-    wanted = (ODD_NAME, ODD_NOTE, "Skill by week", "Skill by horizon", "Pending outcomes")
+    due = load_results(LEAGUE).query("status == 'pending'")["due"].min()
+    wanted = (ODD_NAME, ODD_NOTE, "Skill by week", "Skill by horizon", f"due on {due}")
     assert [words for words in wanted if words not in text] == []
 
 

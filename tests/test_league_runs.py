@@ -5,6 +5,7 @@ import subprocess
 import threading
 from collections import Counter
 from datetime import timedelta
+from pathlib import Path
 
 import time_machine
 from helpers import NINE, command, nine_lines, quantsight, read_rows
@@ -46,20 +47,23 @@ def test_a_failing_entrant_or_source_stops_nothing_else():
     publish(day(0))
     declare('period = "day"', name="gone", lag_days=1)
     declare(name="slow", lag_days=60)
-    start(sources=("harbours", "gone", "slow"))
+    declare(name="torn")
+    start(sources=("harbours", "gone", "slow", "torn"))
+    Path("mine/torn.toml").write_text("[[")
     script, mended = failing_once()
     join("Unknown", model="nobody/none")
     prompts = join("Flaky", script)
-    join("Hardy", failing_once()[0], count_errors=True)
+    join("Hardy", script, count_errors=True)
     done = on(0, "run", "--json")
     failed = [failure.partition(":")[0] for failure in json.loads(done.out)["failed"]]
     assert (done.status, "slow is not asked" in done.err) == (1, True)
-    assert failed == ["Source gone", "Entrant Unknown", "Entrant Flaky"]
+    assert failed == ["Source torn", "Source gone", "Entrant Unknown", "Entrant Flaky"]
     assert entrants() == {"reference", "Hardy"}
     assert load_results(LEAGUE).query("name == 'Hardy'")["answered"].sum() == QUESTIONS - 1
     mended.set()
     prompts.clear()
     run_on(1, status=1)
+    assert load_results(LEAGUE)["answered"].all()
     assert (len(prompts), entrants()) == (1, {"reference", "Hardy", "Flaky"})
 
 
@@ -79,23 +83,31 @@ def test_the_cap_holds_across_runs(monkeypatch):
     start(dollars_a_round=4.5)
     # Each call costs a dollar, and the estimate is far too low.
     monkeypatch.setattr("quantsight_tasks.league.spending.tokens_used", lambda call: (0, 10**6))
-    prompts = join("Dear", price=[0, 1])
+    script, mended = failing_once()
+    prompts = join("Dear", script, price=[0, 1], count_errors=True)
     others = join("Dearer", price=[0, 1000]), join("Unpriced", price=None)
     join("Free")
     for _ in range(2):
         failed = run_on(0, status=1)["failed"]
+        # The first question fails, and three more show that the rest would not fit.
         assert (len(prompts), others, entrants()) == (4, ([], []), {"reference", "Free"})
-    causes = ("cap is reached", "would cost at least", "needs its price")
+    mended.set()
+    causes = ("would not finish", "would cost at least", "needs its price")
     assert all(cause in failure for cause, failure in zip(causes, failed, strict=True))
     configure(dollars_a_round=10)
-    run_on(0, status=1)
-    assert len(prompts) == load_results(LEAGUE).query("name == 'Dear'")["cost"].sum() == QUESTIONS
+    LEAGUE.rename("moved")
+    with time_machine.travel(midnight(day(1))):
+        quantsight("league", "run", "moved")
+    Path("moved").rename(LEAGUE)
+    assert (
+        len(prompts) - 1 == load_results(LEAGUE).query("name == 'Dear'")["cost"].sum() == QUESTIONS
+    )
 
 
 def test_no_call_is_paid_twice_after_a_kill_or_by_two_runs(monkeypatch):
     publish(utc_today(), since=utc_today() - timedelta(days=200))
     start(questions=3)
-    join("Model", model="openai-api/mock/model", price=[1, 1])
+    join("Model", model="openai-api/mock/model", price=[0, 0])
     answered, held, is_waiting, is_killed = Counter(), [], threading.Event(), threading.Event()
 
     def respond(request):
@@ -163,3 +175,10 @@ def test_a_replay_sees_only_what_was_known_and_is_never_live():
     assert [(row["timing"], row["rounds"]) for row in board] == [("live", 1)] * 2 + [
         ("replay", 2)
     ] * 2
+
+
+def test_a_replay_of_yesterday_never_searches_the_web():
+    publish(day(0))
+    start()
+    join("Searcher", task="agentic", web_search=True)
+    assert "could find the outcomes of a replayed" in on(1, "run", "--replay", day(0)).err

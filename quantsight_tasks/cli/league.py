@@ -104,7 +104,7 @@ def submit(
     with locked(league):
         chosen = options.read_where(where)
         round, entry = submit_file(league, settings, file, chosen, name, kind, note, now)
-        with noting(failures, "The file is entered, but"):
+        with noting(failures, "The file is entered, but the round now has no witness"):
             stamp(round, settings.timestamp_authority)
         write_site(league, settings)
     skipped = len(round.questions) - len(entry.quantiles)
@@ -112,8 +112,8 @@ def submit(
     print_facts(facts | {"answered": len(entry.quantiles), "skipped": skipped}, as_json)
     if skipped:
         say("A skipped question scores as no answer. Until the deadline, a new file replaces this.")
-    for failure in failures:
-        say(failure)
+    if failures:
+        raise UserError(failures[0])
 
 
 @app.command()

@@ -15,38 +15,40 @@ from quantsight_tasks.forecasting.disk import watching_disk
 from quantsight_tasks.forecasting.inputs import TASK_VERSION
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.league.settings import Entrant
-from quantsight_tasks.league.spending import Purse
+from quantsight_tasks.league.spending import CAP_REACHED, Purse
 from quantsight_tasks.prices import Price, price_of
+from quantsight_tasks.progress import say
+from quantsight_tasks.questions.record import content_hash
 from quantsight_tasks.questions.rounds import Entry, Round
 from quantsight_tasks.running.estimate import estimate_runs
 from quantsight_tasks.running.sweep import TASK_FUNCTIONS, Run, with_model
 from quantsight_tasks.scoring.quantiles import nine_values
 
 # A provider that is down holds up the other entrants, and the next run tries it again anyway.
-PATIENCE = {"max_retries": 3, "retry_attempts": 2, "timeout": 1800}
+_PATIENCE = {"max_retries": 3, "retry_attempts": 2, "timeout": 1800}
+_FREE = Price(0, 0, 0, 0)
 
 
 def ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
     """Return a model's entry, or raise a `UserError` that says why it has none yet."""
+    if entrant.web_search and round.terms.timing == "replay":
+        raise UserError("a web search could find the outcomes of a replayed round")
     purse = Purse(log_root / round.folder.name / "spent.txt", cap)
     log_dir = str(log_root / round.folder.name / text_hash(entrant.name, 8))
     effort = None if entrant.effort == "default" or entrant.model == BASELINE else entrant.effort
     run = Run(entrant.model, effort, entrant.task, quantiles=True)
     price = price_of(entrant.model, entrant.prices)
     if cap < math.inf:
-        trial = log_root / str(round.terms.previous) / Path(log_dir).name
-        (estimate,) = estimate_runs([run], round.questions, str(trial), entrant.prices)
+        (estimate,) = estimate_runs([run], round.questions, log_dir, entrant.prices)
         if not estimate.dollars:
             raise UserError("the cap needs its price; add price = [IN, OUT] in league.toml")
         needed = estimate.dollars.low - sum(purse.paid[entrant.name].values())
-        if needed > max(purse.left(), 0):
-            raise UserError(
-                f"it would cost at least ${needed:,.2f}, and ${max(purse.left(), 0):,.2f} is "
-                "left; raise dollars_a_round"
-            )
+        if needed > purse.left():
+            raise UserError(f"it would cost at least ${needed:,.2f}, so {CAP_REACHED}")
     web = {"web_search": True} if entrant.web_search else {}
     task = TASK_FUNCTIONS[run.task](str(round.folder), label=entrant.name, quantiles=True, **web)
-    paying = purse.paying_for(entrant.name, price or Price(0, 0, 0, 0), task.solver)
+    paying = purse.paying_for(entrant.name, price or _FREE, len(round.questions), task.solver)
+    scopes = {"entrant": entrant.name, "round": content_hash(round.questions)}
     with watching_disk(log_dir):
         _, (log,) = eval_set(
             task_with(with_model(task, run, entrant.max_tokens), solver=paying),
@@ -54,15 +56,20 @@ def ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
             model=None,
             log_dir_allow_dirty=True,
             # A log keeps whole samples, and the cache keeps the calls of those that were cut off.
-            cache=CachePolicy(expiry="2W", scopes={"league": log_dir}),
-            **PATIENCE,  # type: ignore[arg-type]
+            cache=CachePolicy(expiry="2W", scopes=scopes),
+            **_PATIENCE,  # type: ignore[arg-type]
         )
     if log.error:
         raise UserError(log.error.message[:1000])
     forecasts = read_forecasts(Log(log.location, log, 0), count_errors=True)
     errors = [one.sample.error for one in forecasts if one.sample.error]
-    if errors and (not entrant.count_errors or len(errors) == len(forecasts)):
-        raise UserError(f"{len(errors):,} of its questions ended in an error: {errors[0][:300]}")
+    if any(CAP_REACHED in error for error in errors):
+        raise UserError(CAP_REACHED)
+    if errors:
+        cause = f"{len(errors):,} of its questions ended in an error: {errors[0][:300]}"
+        if not entrant.count_errors or len(errors) == len(forecasts):
+            raise UserError(cause)
+        say(f"{entrant.name} is entered, although {cause}")
     settings = [run.model, run.task, effort and f"{effort} effort", web and "web search"]
     verdicts = {one.record.contamination for one in forecasts}
     return Entry(

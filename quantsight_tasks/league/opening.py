@@ -8,7 +8,6 @@ from pathlib import Path
 
 from quantsight_tasks.authoring.series.archive import Archive
 from quantsight_tasks.authoring.series.builder import build_set
-from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
 from quantsight_tasks.authoring.series.history import KnownSeries
 from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.authoring.series.selection import Candidate, Periods, choose, rank_candidates
@@ -24,15 +23,6 @@ SHARE = 0.2
 PER_SERIES = 4
 # The time between the deadline and the first measured period, in which to get a timestamp.
 TIME_TO_STAMP = timedelta(days=1)
-
-
-def sources_to_ask(origin: Origin, data_dir: Path | None, days: int) -> list[str]:
-    """Return the names of the sources that can have a new figure within some days."""
-    sources = origin.sources(data_dir)
-    names = [one.name for one in sources if one.renewable and fewest_days_to_due(one) <= days]
-    for name in sorted(set(origin.only) - set(names)):
-        say(f"{name} is not asked about, since it has no new figure within the horizons.")
-    return names
 
 
 def open_round(
@@ -79,7 +69,7 @@ def _draw(
     periods: Periods,
 ) -> list[Candidate]:
     """Return new questions that are near, new ones that are far, and some that were asked."""
-    seed, side = terms.day.toordinal(), SHARE * settings.questions
+    seed, side = terms.day.toordinal(), round(SHARE * settings.questions)
 
     def group(known: KnownSeries, end: date) -> str:
         source, measure = known.series.source, known.series.measure
@@ -96,8 +86,13 @@ def _draw(
         )
 
     near, far, again = map(ranked, ("near", "far", "again"))
+    if len(near) < settings.questions - 2 * side:
+        say(
+            f"Only {len(near):,} new questions are due within {settings.horizons[0]} days. For a "
+            "full round, add sources or raise horizons in league.toml."
+        )
     # Where little is near, the rest shrinks with it. Where nothing is, the far takes its place.
     near, far = (near, far) if near else (far, [])
-    side = round(min(side, len(near) * SHARE / (1 - 2 * SHARE)) if near else settings.questions)
+    side = min(side, len(near) // 2) if near else settings.questions
     others = choose(far, side, seed) + choose(again, side, seed)
     return choose(near, settings.questions - len(others), seed) + others

@@ -7,10 +7,15 @@ from datetime import date
 from pathlib import Path
 
 from quantsight_tasks.authoring.series.archive import Archive
-from quantsight_tasks.authoring.series.fetching import read_archives
+from quantsight_tasks.authoring.series.declaration import Source
+from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
+from quantsight_tasks.authoring.series.fetching import is_only_online, read_archives
 from quantsight_tasks.authoring.series.loading import declarations, load_catalogue
+from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.authoring.series.outcomes import VOID_AFTER, archive_outcomes
 from quantsight_tasks.authoring.series.rules import Rules, read_rules
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
 from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
 from quantsight_tasks.questions.outcomes import Outcome, Outcomes, target_key
 from quantsight_tasks.questions.record import Question
@@ -19,12 +24,15 @@ from quantsight_tasks.questions.rounds import Round
 
 def read_sources(
     rounds: Sequence[Round],
-    wanted: Sequence[str],
-    catalogues: Sequence[Path],
+    origin: Origin,
+    horizon: int | None,
     data_dir: Path | None,
     today: date,
 ) -> tuple[dict[str, Archive], dict[str, str]]:
-    """Store the outcomes that exist by today. Return the `wanted` archives, and any failures."""
+    """Store the outcomes that exist by today, and return some archives and any failures.
+
+    Those are the archives that can have a new figure within `horizon` days, if that is given.
+    """
     with ExitStack() as locks:
         ledger = None
         if rounds:
@@ -38,15 +46,34 @@ def read_sources(
             found = (archive_outcomes(archive, *asked, stored, today) for asked in own)
             return archive, [outcome for outcomes in found for outcome in outcomes]
 
-        names = {*wanted, *waiting}
-        declared = sorted(names.intersection(declarations(catalogues)))
-        sources = load_catalogue(catalogues, declared) if declared else []
-        done, failures = read_archives(sources, data_dir, read, announce=False)
+        offered = (origin.only or declarations(origin.catalogues)) if horizon else ()
+        sources, wanted, failures = [], set(), {}
+        for name in sorted({*offered, *waiting}):
+            try:
+                (source,) = load_catalogue(origin.catalogues, [name])
+            except UserError as error:
+                failures[name] = " ".join(str(error).split())[:300]
+                continue
+            if horizon and name in offered and _is_asked(source, origin, horizon, data_dir):
+                wanted.add(name)
+            sources += [source] if name in wanted or name in waiting else []
+        done, unread = read_archives(sources, data_dir, read, announce=False)
         if ledger:
             ledger.add_readings([outcome for _, outcomes in done for outcome in outcomes])
             ledger.save()
-    failures |= dict.fromkeys(sorted(names.difference(declared)), "no catalogue declares it")
-    return {one.source.name: one for one, _ in done if one.source.name in wanted}, failures
+    return {one.source.name: one for one, _ in done if one.source.name in wanted}, failures | unread
+
+
+def _is_asked(source: Source, origin: Origin, horizon: int, data_dir: Path | None) -> bool:
+    if not source.renewable or fewest_days_to_due(source) > horizon:
+        reason = "it has no new figure within the horizons"
+    elif origin.redistributable and not source.redistributable:
+        reason = "it is not declared redistributable"
+    else:
+        return bool(origin.only) or not (data_dir and is_only_online(source, data_dir))
+    if origin.only:
+        say(f"{source.name} is not asked about, since {reason}.")
+    return False
 
 
 def _waiting(

@@ -11,11 +11,18 @@ from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.league.asking import ask
-from quantsight_tasks.league.opening import open_round, sources_to_ask
+from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.rounds import SEAL_FILE, Round, Terms, midnight, read_rounds
+from quantsight_tasks.questions.rounds import (
+    SEAL_FILE,
+    Round,
+    Terms,
+    entrants_of,
+    midnight,
+    read_rounds,
+)
 from quantsight_tasks.questions.seals import changed_files, hashes, stamp, witness
 from quantsight_tasks.writing import write_bytes
 
@@ -61,11 +68,11 @@ def run_league(
             only=settings.sources,
             redistributable=settings.redistributable,
         )
-        wanted = sources_to_ask(origin, data_dir, settings.horizons[1]) if terms else []
-        archives, failed = read_sources(rounds, wanted, origin.catalogues, data_dir, now.date())
+        horizon = settings.horizons[1] if terms else None
+        archives, failed = read_sources(rounds, origin, horizon, data_dir, now.date())
         failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
         if terms:
-            with noting(failures, "No round was opened"):
+            with noting(failures, "No round was opened within the horizons in league.toml"):
                 unread = open_round(league, settings, terms, origin, archives, own)
                 failures += [f"Source {name}: it was left out of the round" for name in unread]
     for round in read_rounds(league):
@@ -109,14 +116,21 @@ def _ask_all(league: Path, round: Round, settings: Settings, failures: list[str]
     """Enter each model that an open round lacks, and have the round witnessed as it stands."""
     if not round.is_open(datetime.now(UTC)):
         return
-    entered = {name.casefold() for name in round.entries()}
+    entered, known = round.entries(), entrants_of(read_rounds(league))
     for entrant in settings.entrants:
-        if entrant.name.casefold() not in entered:
-            with noting(failures, f"Entrant {entrant.name}"):
+        earlier, stored = known.get(entrant.name.casefold()), entered.get(entrant.name)
+        with noting(failures, f"Entrant {entrant.name}"):
+            if earlier and (earlier.name, earlier.kind) != (entrant.name, "model"):
+                raise UserError(f"the name is taken by {earlier.name}; give it another")
+            # An entry that counts its errors gets another try at those questions.
+            if not stored or (
+                entrant.count_errors and len(stored.quantiles) < len(round.questions)
+            ):
                 _check_open(round, datetime.now(UTC))
                 entry = ask(round, entrant, league.resolve() / "logs", settings.dollars_a_round)
                 _check_open(round, entry.made_at)
-                round.enter(entry)
+                if not stored or len(entry.quantiles) > len(stored.quantiles):
+                    round.enter(entry)
     with noting(failures, f"Round {round.terms.day}"):
         stamp(round, settings.timestamp_authority)
 

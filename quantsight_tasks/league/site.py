@@ -30,24 +30,28 @@ def write_site(league: Path, settings: Settings) -> dict[str, Standings]:
     """Work the standings out from the league's files, write the site, and return them."""
     rounds = read_rounds(league)
     boards = league_standings(rounds, settings.min_resolved)
-    if taking := round_to_enter(rounds, now := datetime.now(UTC)):
+    if taking := round_to_enter(rounds, datetime.now(UTC)):
         sheet = forecast_sheet(taking.questions, True, LABELS)
         write_bytes(league / SHEET_FILE, sheet.encode("utf-8-sig"))
     else:
         (league / SHEET_FILE).unlink(missing_ok=True)
+    write_bytes(league / BOARD_FILE, board_csv(boards.values()).encode("utf-8-sig"))
+    write_bytes(league / PAGE, render_page(settings, rounds, boards).encode())
+    return boards
+
+
+def render_page(settings: Settings, rounds: Sequence[Round], boards: dict[str, Standings]) -> str:
+    """Return the page. Its tables don't depend on the time, so that they can be verified."""
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
-    page = templates.get_template("site.html").render(
+    return templates.get_template("site.html").render(
         settings=settings,
-        now=now,
-        taking=taking,
+        now=(now := datetime.now(UTC)),
+        taking=round_to_enter(rounds, now),
         boards={timing: _tables(one, rounds) for timing, one in boards.items()},
         style=(files("quantsight_tasks.analysis.page") / "templates/page.css").read_text("utf-8"),
     )
-    write_bytes(league / BOARD_FILE, board_csv(boards.values()).encode("utf-8-sig"))
-    write_bytes(league / PAGE, page.encode())
-    return boards
 
 
 def board_rows(boards: Iterable[Standings]) -> list[dict[Any, Any]]:

@@ -61,9 +61,9 @@ def compare_entrants(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFra
     totals = np.array(
         [np.nan_to_num(own).T @ own.notna().to_numpy() for _, own in scores.groupby(col.CLUSTER)]
     )
-    ranked[_SKILL] = np.column_stack([relative_skill(totals.sum(0)), *_skill_interval(totals)])
-    ranked[col.RANK] = ranked[col.RELATIVE_SKILL].round(9).rank(method="min")
     summed = totals.sum(0)
+    ranked[_SKILL] = np.column_stack([relative_skill(summed), *_skill_interval(totals)])
+    ranked[col.RANK] = ranked[col.RELATIVE_SKILL].round(9).rank(method="min")
     met = [(i, j) for i, j in combinations(np.argsort(ranked[col.RANK]), 2) if summed[j, i]]
     if met:
         gaps = np.column_stack([totals[:, i, j] - totals[:, j, i] for i, j in met])

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.league.settings import MAX_NOTE, Settings, checked_name
+from quantsight_tasks.parsing.dates import possible_days
 from quantsight_tasks.parsing.quantile_lines import LABELS
+from quantsight_tasks.parsing.rows import Row
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
-from quantsight_tasks.questions.rounds import Entry, Round, read_rounds, round_to_enter
+from quantsight_tasks.questions.rounds import Entry, Round, entrants_of, read_rounds, round_to_enter
 from quantsight_tasks.running.forecast_files import read_file_forecasts
+from quantsight_tasks.running.forecast_rows import read_forecast_rows
 from quantsight_tasks.scoring.quantiles import nine_values
 
 
@@ -31,11 +34,16 @@ def submit_file(
     if not (round := round_to_enter(rounds, now)):
         last = f" The last deadline was {rounds[-1].terms.deadline:%F %H:%M} UTC." if rounds else ""
         raise UserError(f"No round is open.{last} `quantsight league run` opens one each week.")
-    known = {one.name.casefold(): one for past in rounds for one in past.entries().values()}
-    earlier, models = known.get(name.casefold()), [one.name.casefold() for one in settings.entrants]
+    earlier = entrants_of(rounds).get(name.casefold())
+    models = [one.name.casefold() for one in settings.entrants]
     if name.casefold() in models or (earlier and earlier.kind == "model"):
         raise UserError(f"{name} is the name of one of the league's models. Give another --name.")
     labels = read_manifest(round.file, SeriesLabels)
+    # Some targets are asked again, so an earlier round's sheet would match in part.
+    if stale := next(
+        (row for row in read_forecast_rows(file, labels) if _is_old(row, round)), None
+    ):
+        raise UserError(f"{stale.place} is of another round than {round.terms.day}, the open one.")
     read = read_file_forecasts(file, round.questions, None, where, labels)
     if not read.has_nine:
         needed = f"Each forecast in {file} needs the quantiles {', '.join(LABELS)}, in order."
@@ -53,3 +61,12 @@ def submit_file(
         say(f"This replaces the earlier file of {entry.name}.")
     round.enter(entry)
     return round, entry
+
+
+def _is_old(row: Row, round: Round) -> bool:
+    try:
+        return "question" in row.fields and round.terms.day not in possible_days(
+            row.fields["cutoff"]
+        )
+    except (KeyError, ValueError):
+        return False

@@ -1,7 +1,10 @@
 """Checks a league from its files alone. No source, catalogue or log is opened."""
 
+import re
 import warnings
 from collections.abc import Iterator
+from datetime import date
+from itertools import zip_longest
 from pathlib import Path
 
 import certifi
@@ -12,10 +15,12 @@ from rfc3161_client import VerificationError, VerifierBuilder
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.league.settings import Settings
-from quantsight_tasks.league.site import BOARD_FILE, PAGE, board_csv, board_text
+from quantsight_tasks.league.site import BOARD_FILE, PAGE, board_csv, render_page
 from quantsight_tasks.league.standings import Standings, league_standings
-from quantsight_tasks.questions.rounds import STAMP_FILE, Round, read_rounds
+from quantsight_tasks.questions.rounds import REFERENCE, STAMP_FILE, Round, read_rounds
 from quantsight_tasks.questions.seals import changed_files, hashes, witness
+
+_ROW = re.compile(r"<tr\b.*?</tr>", re.DOTALL | re.IGNORECASE)
 
 
 def verify_league(
@@ -24,6 +29,11 @@ def verify_league(
     """Return the standings as worked out again, and everything that is not as it should be."""
     rounds, roots = read_rounds(league), _read_roots(roots_file or Path(certifi.where()))
     faults = [f"Round {one.terms.day}: {fault}" for one in rounds for fault in _faults(one, roots)]
+    last: dict[str, date] = {}
+    for terms in (one.terms for one in rounds):
+        if terms.previous != last.get(terms.timing):
+            faults.append(f"Round {terms.day}: a round before it was added or removed")
+        last[terms.timing] = terms.day
     if any(map(changed_files, rounds)):
         return {}, faults
     boards = league_standings(rounds, settings.min_resolved)
@@ -37,11 +47,14 @@ def verify_league(
     )
     if table.splitlines() != board_csv(boards.values()).splitlines():
         faults.append(f"{BOARD_FILE} is not the leaderboard that the rounds and outcomes give")
-    shown = Markup(page).striptags()
-    for row in (row for one in boards.values() for row in board_text(one).to_numpy()):
-        if (text := " ".join(" ".join(row).split())) not in shown:
-            faults.append(f"{PAGE} does not show the row: {text}")
+    rows = zip_longest(_table_rows(page), _table_rows(render_page(settings, rounds, boards)))
+    if differing := next(((shown, right) for shown, right in rows if shown != right), None):
+        faults.append("{} shows {!r} in place of {!r}".format(PAGE, *differing))
     return boards, faults
+
+
+def _table_rows(page: str) -> list[str]:
+    return [Markup(row.replace("</t", " </t")).striptags() for row in _ROW.findall(page)]
 
 
 def _faults(round: Round, roots: list[x509.Certificate]) -> Iterator[str]:
@@ -49,12 +62,12 @@ def _faults(round: Round, roots: list[x509.Certificate]) -> Iterator[str]:
     if changed := changed_files(round):
         yield f"it differs from its seal in {', '.join(changed)}"
         return
-    if terms.previous and not round.folder.with_name(str(terms.previous)).is_dir():
-        yield f"the round before it, {terms.previous}, is missing"
+    if any(question.cutoff != terms.day for question in round.questions):
+        yield "its questions are of another day"
     if terms.deadline >= round.start:
         yield "its deadline is not before all of its measured periods"
     for entry in round.entries().values() if terms.timing == "live" else ():
-        if entry.made_at >= terms.deadline:
+        if entry.name != REFERENCE and entry.made_at >= terms.deadline:
             yield f"the entry of {entry.name} was made after the deadline"
     if stamp := witness(round):
         try:

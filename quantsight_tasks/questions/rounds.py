@@ -139,6 +139,11 @@ def round_to_enter(rounds: Sequence[Round], now: datetime) -> Round | None:
     return min(taking, key=lambda round: round.terms.timing != "live", default=None)
 
 
+def entrants_of(rounds: Sequence[Round]) -> dict[str, Entry]:
+    """Return each entrant's latest entry, by its name in folded case."""
+    return {name.casefold(): one for past in rounds for name, one in past.entries().items()}
+
+
 def midnight(day: date) -> datetime:
     """Return when a day begins in UTC."""
     return datetime.combine(day, time(), UTC)

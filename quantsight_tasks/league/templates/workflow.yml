@@ -16,6 +16,11 @@ jobs:
   league:
     runs-on: ubuntu-latest
     environment: github-pages
+    env:
+      KEPT: |
+        ~/.cache/inspect_ai
+        ~/.cache/quantsight/git
+        ~/.local/share/quantsight
     steps:
       - uses: actions/checkout@v4
         with:
@@ -26,12 +31,9 @@ jobs:
       - run: pip install "${PACKAGE:?Set the repository variable QUANTSIGHT_PACKAGE}"
         env:
           PACKAGE: ${{ vars.QUANTSIGHT_PACKAGE }}
-      - uses: actions/cache@v4
+      - uses: actions/cache/restore@v4
         with:
-          path: |
-            ~/.cache/inspect_ai
-            ~/.cache/quantsight/git
-            ~/.local/share/quantsight
+          path: ${{ env.KEPT }}
           key: league-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: league-
       - id: run
@@ -42,6 +44,11 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GOOGLE_API_KEY: ${{ secrets.GOOGLE_API_KEY }}
+      - if: always()
+        uses: actions/cache/save@v4
+        with:
+          path: ${{ env.KEPT }}
+          key: league-${{ github.run_id }}-${{ github.run_attempt }}
       - if: always()
         run: |
           git config user.name "github-actions[bot]"
@@ -54,12 +61,5 @@ jobs:
         with:
           path: site
       - uses: actions/deploy-pages@v4
-    outputs:
-      outcome: ${{ steps.run.outcome }}
-  # A job of its own, since a failed job would not save its cache.
-  status:
-    needs: league
-    runs-on: ubuntu-latest
-    steps:
-      - if: needs.league.outputs.outcome != 'success'
+      - if: steps.run.outcome != 'success'
         run: exit 1
