@@ -1,5 +1,6 @@
 """Supplies what a page takes its reader to have. A folder that is returned is where to run it."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -19,6 +20,8 @@ def other_project(checkout):
 def filled_sheet(checkout):
     forecasts = pd.read_csv(next(checkout.glob("my-league/rounds/*/forecasts.csv")))
     assert forecasts.dropna(subset="P50")["name"].nunique() == 3, "a model did not enter"
+    settings = checkout / "my-league/league.toml"
+    settings.write_text(re.sub(r'"http://timestamp.*"', '""', settings.read_text()))
     sheet = pd.read_csv(checkout / "my-league/site/sheet.csv")
     sheet[list(sheet.columns[-9:])] = NINE
     sheet.to_csv(checkout / "sheet.csv", index=False)
