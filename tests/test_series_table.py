@@ -70,7 +70,7 @@ def test_any_format_and_spelling_gives_the_same_questions(save):
         (pd.date_range("2023-01-01", "2025-10-01", freq="QS").date, "date", "October to December"),
         (pd.period_range("2023Q1", "2025Q4", freq="Q"), "date", "October to December 2025"),
         (range(2015, 2026), "year", "be in 2025"),
-        ([f"{year}-10-01" for year in range(2015, 2026)], "date", "on 1 October 2025"),
+        ([f"{year}-09-30" for year in range(2015, 2026)], "date", "on 30 September 2025"),
     ],
 )
 def test_the_period_is_found(dates, header, period):
@@ -86,9 +86,9 @@ def test_the_period_is_found(dates, header, period):
     [
         (ships_csv(), "line 3 is a second figure for 2023-01-31"),
         ("date,value\n2025-01,3\n2025-02,many\n", "line 3"),
-        ("date,value\n03/04/2025,3\n", "line 2"),
+        ("date,value\n03/04/2025,3\n", "--date-order"),
         ("date,value\n2025-01,3\n2025-Q2,4\n", "both months and quarters"),
-        ("when,value\n2025-01,3\n", "'date'"),
+        ("when,value\n2025-01,3\n", "has the columns 'when', 'value'"),
     ],
     ids=["repeat", "number", "date", "mixed", "column"],
 )

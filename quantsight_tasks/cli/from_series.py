@@ -1,9 +1,10 @@
 """Defines `quantsight questions from-series`, which builds a set from data series."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -15,10 +16,12 @@ from quantsight_tasks.cli.options import (
     Sources,
     check_window,
     date_option,
+    read_where,
 )
 from quantsight_tasks.cli.printing import print_facts, print_json, print_table, print_text
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.rows import field_name
 from quantsight_tasks.questions.manifest import MAX_LAG_DAYS
 
 if TYPE_CHECKING:
@@ -88,9 +91,14 @@ def from_series(
         Path | None, _table_option("FILE", "A file of dated figures.", exists=True, dir_okay=False)
     ] = None,
     date_column: Annotated[
-        str | None, _table_option("COLUMN", "Its days, or periods such as 2026-03.", "--date")
+        list[str] | None,
+        _table_option(
+            "COLUMN", "Its dates or periods. Repeat it for a year and a month.", "--date"
+        ),
     ] = None,
-    value: Annotated[str | None, _table_option("COLUMN", "Its figures.")] = None,
+    value: Annotated[
+        list[str] | None, _table_option("COLUMN", "Its figures. Repeat it for several series.")
+    ] = None,
     by: Annotated[
         list[str] | None, _table_option("COLUMN", "What tells its series apart. Repeatable.")
     ] = None,
@@ -103,6 +111,35 @@ def from_series(
         _table_option("N", "Days from a period's end until it is known.", min=0, max=MAX_LAG_DAYS),
     ] = None,
     as_json: Json = False,
+    period: Annotated[
+        Literal["day", "week", "month", "quarter", "half-year", "year", "irregular"] | None,
+        _table_option("KIND", "day, week, month, quarter, half-year, year or irregular."),
+    ] = None,
+    dated_by: Annotated[
+        Literal["start", "end"] | None,
+        _table_option("start|end", "Whether a date opens its period or closes it."),
+    ] = None,
+    weeks: Annotated[
+        Literal["iso", "mmwr"] | None, _table_option("iso|mmwr", "How weeks are numbered.")
+    ] = None,
+    year_ends: Annotated[
+        str | None, _table_option("MM-DD", "The last day of a fiscal or school year.")
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, _table_option("dmy|mdy", "How to read 03/04/2025.")
+    ] = None,
+    wide: Annotated[
+        bool, _table_option("", "Its periods are the names of its columns.", "--wide")
+    ] = False,
+    missing: Annotated[
+        list[str] | None, _table_option("CODE", "What marks a gap, such as -999. Repeatable.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, _table_option("COLUMN=VALUE", "Read only these rows. Repeatable.")
+    ] = None,
+    as_of: Annotated[
+        str | None, _table_option("COLUMN", "The day of each release, where they are stacked.")
+    ] = None,
 ) -> None:
     """Write questions and their corpus from open data series, or from a table of your own.
 
@@ -113,23 +150,22 @@ def from_series(
     from quantsight_tasks.authoring.series.table import Table
 
     cutoff, until = _window(cutoff, until, is_open, due_within, every)
-    needed = {
-        "--date": date_column,
-        "--value": value,
-        "--subject": subject,
-        "--unit": unit,
-        "--lag-days": lag_days,
-    }
-    _check_table_options(table, needed, by, bool(catalogue or source or redistributable))
+    options = {
+        "date_column": date_column, "value_column": value, "by": by, "subject": subject,
+        "unit": unit, "lag_days": lag_days, "period": period, "dated_by": dated_by, "weeks": weeks,
+        "year_ends": year_ends, "date_order": date_order, "wide": wide or None, "missing": missing,
+        "where": read_where(where) or None, "as_of": as_of,
+    }  # fmt: skip
+    given = {key: one for key, one in options.items() if one is not None and str(one).strip()}
+    _check_table_options(table, given, bool(catalogue or source or redistributable))
     origin = Origin(
         catalogues=[path.resolve() for path in catalogue or []],
         only=source or [],
         redistributable=redistributable,
     )
     if table:
-        columns = {"date_column": date_column, "value_column": value, "by": by or []}
-        wording = {"subject": subject, "unit": unit, "lag_days": lag_days, "cutoff": cutoff}
-        origin.table = Table.model_validate({"path": table.resolve()} | columns | wording)
+        settled = {"path": table.resolve(), "cutoff": cutoff, "is_preview": preview}
+        origin.table = Table.model_validate(given | settled)
     if preview:
         _preview(origin, data_dir, cutoff, until, as_json)
         return
@@ -194,21 +230,33 @@ def _window(
     return cutoff, until
 
 
-def _check_table_options(
-    table: Path | None, needed: dict[str, Any], by: list[str] | None, names_sources: bool
-) -> None:
-    missing = [flag for flag, given in needed.items() if given is None or not str(given).strip()]
-    if table and missing:
-        raise UserError(f"--table also needs {', '.join(missing)}.")
-    if table and names_sources:
+def _check_table_options(table: Path | None, given: dict[str, Any], names_sources: bool) -> None:
+    def flags(keys: Iterable[str]) -> str:
+        return ", ".join(f"--{key.removesuffix('_column').replace('_', '-')}" for key in keys)
+
+    if not table:
+        if given:
+            raise UserError(f"Only a table takes {flags(given)}. Give it with --table FILE.")
+        return
+    columns = () if "wide" in given else ("date_column", "value_column")
+    if missing := [key for key in (*columns, "subject", "unit", "lag_days") if key not in given]:
+        hint = " If its periods are columns, give --wide." if set(missing) & set(columns) else ""
+        raise UserError(f"--table also needs {flags(missing)}.{hint}")
+    if names_sources:
         raise UserError(
             "A set from --table has no other source. Leave out --catalogue and --source."
             " Only a declaration can say that figures are --redistributable."
         )
-    if not table and (by or len(missing) < len(needed)):
-        raise UserError(
-            f"{', '.join(needed)} and --by describe a table. Give it with --table FILE."
-        )
+    if "wide" in given and "value_column" in given:
+        raise UserError("With --wide, the figures are in the periods' columns. Leave out --value.")
+    named = [one for key in ("date_column", "value_column", "by") for one in given.get(key, [])]
+    named += [given["as_of"]] if "as_of" in given else []
+    if len(set(map(field_name, named))) < len(named):
+        raise UserError("Give a different column for each of --date, --value, --by and --as-of.")
+    try:
+        date.fromisoformat(f"2001-{given.get('year_ends', '12-31')}")
+    except ValueError:
+        raise UserError("Give --year-ends as a month and a day, such as 06-30.") from None
 
 
 def _preview(

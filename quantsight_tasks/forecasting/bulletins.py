@@ -25,8 +25,8 @@ def period_label(frequency: str, end: date) -> str:
     ('Oct-Dec 2025', '1 Mar 2026')
     """
     month = f"{_MONTHS[end.month - 1]} {end.year}"
-    if frequency == "quarter":
-        return f"{_MONTHS[end.month - 3]}-{month}"
+    if months := {"quarter": 3, "half-year": 6}.get(frequency):
+        return f"{_MONTHS[end.month - months]}-{month}"
     if frequency == "year" and (end.month, end.day) == (12, 31):
         return str(end.year)
     return month if frequency == "month" else f"{end.day} {month}"

@@ -8,6 +8,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -43,8 +44,12 @@ def number_style(rows: Sequence[Row], columns: Iterable[str]) -> NumberStyle:
     ','
     """
     cells = (row.fields.get(name) for name in columns for row in rows)
+    return style_of(cells, {row.separator for row in rows})
+
+
+def style_of(cells: Iterable[object], separators: set[str | None]) -> NumberStyle:
+    """Work out the decimal mark of some number cells, from a file with these separators."""
     shown = decimal_mark_shown({cell for cell in cells if isinstance(cell, str)})
-    separators = {row.separator for row in rows}
     if len(shown) == 1:
         return NumberStyle(shown.pop())
     if shown or ";" in separators:
@@ -103,6 +108,16 @@ def text_cell(cell: object) -> str:
     # A column of numeric ids that has a gap is saved as floats.
     text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
     return text.encode(errors="replace").decode().strip()
+
+
+def loosely(cell: object) -> str:
+    """Spell a label without what saving a file may change: its case, spaces and leading zeros.
+
+    >>> loosely("06"), loosely(6.0), loosely(" New  York")
+    ('6', '6', 'new york')
+    """
+    text = " ".join(unicodedata.normalize("NFKC", text_cell(cell)).casefold().split())
+    return re.sub(r"^0*(\d+?)(?:\.0)?$", r"\1", text)
 
 
 def is_true(cell: object) -> bool:

@@ -5,10 +5,9 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from quantsight_tasks.parsing.rows import HEADER_SEARCH_LINES, Header, Row, table_row
+from quantsight_tasks.parsing.rows import Header, Row, table_row
 
 MAX_CELL_CHARACTERS = 10_000_000
 
@@ -25,8 +24,8 @@ _SEPARATING_COMMA = re.compile(r",(?! )(?:(?<!\d,)|(?!\d{3}\b))")
 class _Lines:
     """Iterates over lines, remembering those of the current record so as to take some back."""
 
-    def __init__(self, waiting: list[str], rest: Iterator[str]) -> None:
-        self.waiting = deque(waiting)
+    def __init__(self, rest: Iterator[str]) -> None:
+        self.waiting: deque[str] = deque()
         self.rest = rest
         self.taken: list[str] = []
 
@@ -46,9 +45,8 @@ class _Lines:
 def delimited_rows(path: Path, text: Iterator[str], header: Header) -> Iterator[Row]:
     """Yield the rows below the header. Commas, semicolons, tabs or bars may separate the cells."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-    top = list(islice(text, HEADER_SEARCH_LINES))
-    lines_read, separator, names = _find_header(path, top, header)
-    lines = _Lines(top[lines_read:], text)
+    lines_read, separator, names = _find_header(path, text, header)
+    lines = _Lines(text)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         lines_read += len(lines.taken)
@@ -63,7 +61,8 @@ def delimited_rows(path: Path, text: Iterator[str], header: Header) -> Iterator[
             cells = lines.taken[0].rstrip("\r\n").split(separator)
             # Many programs write tabs with no quoting, and there a quotation mark is just text.
             if separator != "\t" or len(cells) != len(names):
-                yield Row(place, problem=f"its quotation marks don't pair up ({error})")
+                problem = f"its quotation marks don't pair up ({error})"
+                yield Row(place, problem=problem, record=dict(enumerate(cells)))
                 continue
         merged = _merged_rows(lines.taken, cells, separator, len(names))
         if merged and separator == "\t" and (unquoted := _unquoted(lines.taken, len(names))):
@@ -80,18 +79,27 @@ def delimited_rows(path: Path, text: Iterator[str], header: Header) -> Iterator[
             yield from (Row(f"{path}, line {lines_read + n}", problem=problem) for n in merged)
         elif any(cell.strip() for cell in cells[len(names) :]):
             problem = f"it has more cells than the header; quote values that hold {separator!r}"
-            yield Row(place, problem=problem)
+            yield Row(place, problem=problem, record=dict(enumerate(cells)))
         else:
             yield table_row(place, names, cells, separator)
 
 
-def _find_header(path: Path, lines: list[str], header: Header) -> tuple[int, str, list[str]]:
+def _find_header(path: Path, lines: Iterator[str], header: Header) -> tuple[int, str, list[str]]:
+    """Read up to the header, and return its line's number, its separator and its cells."""
+    top: dict[str, list[list[str]]] = {separator: [] for separator in ",;\t|"}
     for number, line in enumerate(lines, 1):
-        for separator in ",;\t|":
+        for separator, rows in top.items():
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if header.matches(path, cells):
                 return number, separator, cells
-    raise header.missing_from(path)
+            rows += [] if line.startswith("#") else [cells]
+        if len(rows) >= header.lines:
+            break
+    # The right separator splits the most lines. A decimal comma splits all but the header.
+    splits = max(
+        top.values(), key=lambda rows: (sum(len(r) > 1 for r in rows), sum(map(len, rows)))
+    )
+    raise header.missing_from(path, splits)
 
 
 def _unquoted(lines: list[str], width: int) -> dict[int, list[str]]:

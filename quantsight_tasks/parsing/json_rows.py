@@ -78,6 +78,8 @@ def _unwrapped(
     # A feed has a title of its own, beside its items.
     if _has_name(item, [name for name in key_names if name != "title"]):
         return None
+    if (groups := _groups(item, key_names)) and (depth > 1 or len(groups) > 1):
+        return [record for key in groups for record in item[key]], item | dict.fromkeys(groups)
     for key, value in item.items():
         name = field_name(key)
         if name == "graph" and isinstance(value, list):
@@ -91,6 +93,15 @@ def _unwrapped(
         elif name in _WRAPPER_NAMES and (found := _unwrapped(value, key_names, depth + 1)):
             return found[0], item | {key: found[1]}
     return None
+
+
+def _groups(item: Record, key_names: Collection[str]) -> list[object]:
+    """Return the keys under which records are grouped, as by section. A record has none."""
+    names = [name for name in key_names if name != "title"]
+    if _has_name(item, ("id", "url", "graph")):
+        return []
+    lists = {key: value for key, value in item.items() if isinstance(value, list)}
+    return [key for key, value in lists.items() if any(_has_name(one, names) for one in value)]
 
 
 def _has_name(item: object, names: Collection[str]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from quantsight_tasks.parsing.scales import QUALIFIER, scale_factor
+from quantsight_tasks.parsing.scales import POWER, QUALIFIER, scale_factor
 from quantsight_tasks.parsing.units import (
     CURRENCY_SIGNS,
     SCALE_LETTERS,
@@ -117,9 +117,9 @@ def unit_in_answer(answer: str) -> str:
     unit = text[end:].strip(" .") if end else ""
     while (found := words(unit)) and unit.startswith(found[0]) and _is_sure_scale(found[0], text):
         unit = unit.removeprefix(found[0]).lstrip(" .").removeprefix("of ")
-    is_unit = re.fullmatch(r"(?:[^\W\d]|°)(?:[^\W\d]|[ /°$€£.-]|(?<=m)[23])*", unit)
+    is_unit = re.fullmatch(rf"(?:[^\W\d]|°)(?:[^\W\d]|{POWER}|[ /°$€£.*-])*", unit)
     is_doubtful = QUALIFIER.search(unit) or (
-        could_be_scale(found[0] if found else "") and not re.match(r"m[23/]|mm/", unit)
+        could_be_scale(found[0] if found else "") and not re.match(r"m[23/]|mm/|mm?(\^|\*\*)", unit)
     )
     return unit if is_unit and not is_doubtful else ""
 

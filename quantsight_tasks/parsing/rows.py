@@ -2,22 +2,31 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from statistics import multimode
 from typing import Any
 
 from quantsight_tasks.errors import UserError
 
-HEADER_SEARCH_LINES = 30
+MAX_COLUMNS_LISTED = 40
 
 # news-please writes a missing value as the word None.
 _BLANKS = frozenset(("", "None", "null", "NULL", "NaN", "NaT", "N/A", "#N/A"))
 
 
 class MissingHeaderError(UserError):
-    """Reports that a table has no row that names the required columns."""
+    """Reports that a table has no row that names the required columns.
+
+    `found` says what it has in their place, to follow the file's name or "it".
+    """
+
+    def __init__(self, path: Path, wanted: str, found: str) -> None:
+        super().__init__(f"{path} {found}. It needs {wanted}.")
+        self.found = found
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Row:
         fields: The values that are not blank, under names spelled by `field_name`.
         problem: Why the record can't be read, if it can't.
         separator: What separates the cells, in a format whose numbers may be text.
-        record: The record with the file's own names.
+        record: The record with the file's own names. A line that can't be read has its cells here.
         envelope: What a JSON file holds around its list of records.
     """
 
@@ -47,10 +56,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Header:
-    """Recognises a header row: it has a name from each of `required`, and one passing `also`."""
+    """Recognises a header row: it has a name from each of `required`, and one passing `also`.
+
+    It is looked for in the first `lines` lines, of which comments that start with # don't count.
+    """
 
     required: Sequence[Collection[str]]
     also: Callable[[str], bool] | None = None
+    lines: int = 30
 
     def matches(self, path: Path, cells: Sequence[object]) -> bool:
         """Return whether these cells are the header. One with a repeated name is refused."""
@@ -59,16 +72,32 @@ class Header:
             return False
         if self.also and not any(map(self.also, names)):
             return False
-        if repeated := {name for name in names if name and names.count(name) > 1}:
+        if repeated := {name for name, n in Counter(names).items() if n > 1 and self.needs(name)}:
             raise UserError(f"{path} has two columns named {min(repeated)}. Remove one.")
         return True
 
-    def missing_from(self, path: Path) -> MissingHeaderError:
-        """Return the error for a file that has no such row."""
-        wanted = " and ".join(repr(next(iter(choices))) for choices in self.required)
-        return MissingHeaderError(
-            f"{path} has no header row that names the columns {wanted}. Add one."
-        )
+    def needs(self, name: str) -> bool:
+        """Return whether a column of this name may be read."""
+        return bool(name)
+
+    def wanted(self) -> str:
+        """Return in words what the header must hold."""
+        return "the columns " + " and ".join(repr(next(iter(one))) for one in self.required)
+
+    def missing_from(self, path: Path, top: Iterable[Sequence[object]]) -> MissingHeaderError:
+        """Return the error for a file that has no such row, given the cells of its first lines."""
+        rows = [[str(cell).strip() for cell in row if not is_blank(cell)] for row in top]
+        rows = [row for row in rows if row and not row[0].startswith("#")]
+        # The header is the first row that is about as wide as most, and not just a row of figures.
+        width = max(multimode(len(row) for row in rows[-1000:]), default=0)
+        names = next((row for row in rows if len(row) >= width), [])
+        words = [name for name in names if re.search(r"[^\W\d]{2}|^[^\W\d]$", name)]
+        found = "has no header row"
+        if words:
+            more = ["and more"] if len(names) > MAX_COLUMNS_LISTED else []
+            listed = [repr(name[:60]) for name in names[:MAX_COLUMNS_LISTED]]
+            found = f"has the columns {', '.join(listed + more)}"
+        return MissingHeaderError(path, self.wanted(), found)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -15,6 +15,9 @@ QUALIFIER = re.compile(
     re.IGNORECASE,
 )
 
+# As in km², m**3 and s^-1.
+POWER = r"(?<=m)[23]\b|(?<=[a-zA-Z])(?:\^|\*\*)-?[1-4]\b"
+
 
 @lru_cache(maxsize=1024)
 def scale_factor(currency: str, suffix: str, unit: Unit) -> Decimal | None:
@@ -22,7 +25,7 @@ def scale_factor(currency: str, suffix: str, unit: Unit) -> Decimal | None:
 
     An error's message is the end of a sentence, for the caller to put the number in front of.
     """
-    suffix = re.sub(r"(?<=m)\^?[23]\b", "", suffix)  # km²
+    suffix = re.sub(POWER, "", suffix)
     other_numbers = set(re.findall(r"\d+", suffix)) - set(re.findall(r"\d+", unit.text))
     qualifiers = [word for word in QUALIFIER.findall(suffix) if word.lower() not in unit.text]
     if other_numbers or qualifiers or len(words(suffix)) > len(words(unit.text)) + 4:

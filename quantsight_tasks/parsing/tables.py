@@ -5,9 +5,10 @@ import gzip
 import json
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
+from io import BytesIO, TextIOWrapper
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -42,10 +43,16 @@ def read_rows(
     Example:
         `read_rows(Path("my.csv"), [("question",), ("answer", "resolution")])`
     """
+    return rows_under(Header(required, also), path)
+
+
+def rows_under(header: Header, path: Path, content: bytes | None = None) -> Iterator[Row]:
+    """Yield rows as `read_rows` does, from the file or from its unzipped `content`."""
     if table_suffix(path) not in (*SUFFIXES, ".txt"):
         raise UserError(f"{path} is not {FORMATS}. Save it as one of those.")
     try:
-        yield from (row for row in _rows(path, Header(required, also)) if row.fields or row.problem)
+        with _open(path) if content is None else BytesIO(content) as file:
+            yield from (row for row in _rows(path, file, header) if row.fields or row.problem)
     except UserError:
         raise
     except UnicodeDecodeError as error:
@@ -61,36 +68,30 @@ def table_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _rows(path: Path, header: Header) -> Iterator[Row]:
+def _rows(path: Path, file: IO[bytes], header: Header) -> Iterator[Row]:
     suffix = table_suffix(path)
     key_names = header.required[0] if header.required else ()
+    text = TextIOWrapper(file, encoding="utf-8-sig", newline="")
     if suffix == ".parquet":
-        yield from _parquet_rows(path)
+        yield from _parquet_rows(path, file)
     elif suffix == ".xlsx":
-        yield from workbook_rows(path, header)
+        yield from workbook_rows(path, file, header)
     elif suffix in (".csv", ".tsv", ".txt"):
-        with _open_text(path) as text:
-            yield from delimited_rows(path, text, header)
-    elif suffix in (".json", ".jsonld") and (document := _json_document(path)) is not None:
+        yield from delimited_rows(path, text, header)
+    elif suffix in (".json", ".jsonld") and (document := _json_document(path, text)) is not None:
         yield from json_rows(path, document, key_names)
     else:
-        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as lines:
-            yield from json_lines_rows(path, lines, key_names)
+        file.seek(0)
+        yield from json_lines_rows(path, file, key_names)
 
 
-def _is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+def _open(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def _open_text(path: Path) -> IO[str]:
-    opener = gzip.open if _is_gzipped(path) else open
-    return opener(path, "rt", encoding="utf-8-sig", newline="")
-
-
-def _json_document(path: Path) -> object:
+def _json_document(path: Path, file: IO[str]) -> object:
     """Return the one value in a JSON file, or None if the file is really JSON Lines."""
-    with _open_text(path) as file:
-        text = file.read(MAX_JSON_CHARACTERS + 1)
+    text = file.read(MAX_JSON_CHARACTERS + 1)
     if len(text) > MAX_JSON_CHARACTERS:
         raise UserError(f"{path} is over 200 MB, too large for JSON. Save it as JSON Lines.")
     try:
@@ -101,10 +102,10 @@ def _json_document(path: Path) -> object:
         return None
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_rows(path: Path, file: IO[bytes]) -> Iterator[Row]:
     from pyarrow import parquet
 
-    with parquet.ParquetFile(path) as file:
-        batches = file.iter_batches(batch_size=256)
+    with parquet.ParquetFile(file) as table:
+        batches = table.iter_batches(batch_size=256)
         for number, record in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
             yield record_row(f"{path}, row {number}", record)

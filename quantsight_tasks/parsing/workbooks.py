@@ -5,36 +5,37 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from quantsight_tasks.parsing.rows import HEADER_SEARCH_LINES, Header, Row, table_row
+from quantsight_tasks.parsing.rows import Header, Row, table_row
 
 _LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|\\.')
 
 
-def workbook_rows(path: Path, header: Header) -> Iterator[Row]:
+def workbook_rows(path: Path, file: IO[bytes], header: Header) -> Iterator[Row]:
     """Yield the rows of every visible sheet that has the header. A formula gives its result."""
     import openpyxl
 
     with warnings.catch_warnings():
         # openpyxl warns about styles and extensions, which don't affect the values.
         warnings.simplefilter("ignore", UserWarning)
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    has_header = False
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    has_header, first_sheet = False, None
     with closing(book):
         for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
             # Some programs record too small a size, and the rows beyond it would be lost.
             sheet.reset_dimensions()
             rows = enumerate(([_value(cell) for cell in row] for row in sheet.iter_rows()), 1)
-            top = (cells for _, cells in islice(rows, HEADER_SEARCH_LINES))
+            top, seen = tee(cells for _, cells in islice(rows, header.lines))
+            first_sheet = first_sheet or seen
             if names := next((cells for cells in top if header.matches(path, cells)), None):
                 has_header = True
                 for number, cells in rows:
                     yield table_row(f"{path}, sheet {sheet.title} row {number}", names, cells, "\t")
     if not has_header:
-        raise header.missing_from(path)
+        raise header.missing_from(path, first_sheet or ())
 
 
 def _value(cell: Any) -> object:

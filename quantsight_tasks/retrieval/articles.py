@@ -141,8 +141,8 @@ class ArticleReader:
 
         try:
             yield from read_rows(file, [self._columns["text"]], also=may_be_date)
-        except MissingHeaderError:
-            yield Row(str(file), problem="it has no header row that names a text and a date")
+        except MissingHeaderError as error:
+            yield Row(str(file), problem=f"it {error.found}, and needs a text and a date")
 
     def _article(self, row: Row) -> Article | None:
         """Return a row's article, or None if it is undated. An unreadable one is a `ValueError`."""

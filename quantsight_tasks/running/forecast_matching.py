@@ -1,7 +1,6 @@
 """Finds the question that a row of a forecasts file is about: by its id, or its series and date."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date
@@ -10,10 +9,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from quantsight_tasks.authoring.series.table_periods import read_period
+from quantsight_tasks.authoring.series.calendars import Calendar
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import text_cell
+from quantsight_tasks.parsing.cells import loosely, text_cell
 from quantsight_tasks.parsing.dates import DateOrder, date_order
+from quantsight_tasks.parsing.periods import read_period
 from quantsight_tasks.parsing.rows import Row, column_names, field_name
 from quantsight_tasks.questions.columns import ID_COLUMNS
 from quantsight_tasks.questions.manifest import SeriesLabels
@@ -24,7 +24,6 @@ _DATES = ("target_end_date", "target_date", "ds", "timestamp", "date", "period",
 _SERIES = ("series", "series_id", "unique_id", "item_id", "id", "location")
 # What may stand between the labels of a series that has several, where one cell holds them all.
 _JOINTS = ("/", "_", "-", "|", " ")
-_FREQUENCIES = {"": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 # Rows that differ in one of these forecast different things, or come from different forecasters.
 _KINDS = ("target", "model", "model_id")
 
@@ -65,16 +64,6 @@ def find_matcher(
     match = _by_series_and_date(rows, when, questions, _series_finder(names, questions, labels))
     own = {field_name(name) for columns in labels.labels.values() for name in columns}
     return _of_one_kind(match, [name for name in _KINDS if name in names - own - set(chosen)])
-
-
-def loosely(cell: object) -> str:
-    """Spell a label without what saving a file may change: its case, spaces and leading zeros.
-
-    >>> loosely("06"), loosely(6.0), loosely(" New  York")
-    ('6', '6', 'new york')
-    """
-    text = " ".join(unicodedata.normalize("NFKC", text_cell(cell)).casefold().split())
-    return re.sub(r"^0*(\d+?)(?:\.0)?$", r"\1", text)
 
 
 def _id_spellings(row: Row) -> tuple[str, ...]:
@@ -145,8 +134,9 @@ def _of_one_kind(match: Matcher, columns: list[str]) -> Matcher:
 
 def _period(cell: object, order: DateOrder | None) -> _Period:
     day, kind = read_period(cell, order)
-    period = pd.Period(day, _FREQUENCIES[kind])
-    return _Period(period.start_time.date(), period.end_time.date(), kind)
+    calendar = Calendar(kind or "day")
+    last = calendar.ends(pd.Series([pd.Timestamp(day)])).iloc[0].date()
+    return _Period(calendar.start(last), last, kind)
 
 
 def _holds(question: Question, period: _Period) -> bool:

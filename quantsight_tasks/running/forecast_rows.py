@@ -1,17 +1,16 @@
 """Reads the rows of a forecasts file, and picks those that the user asks for."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import text_cell
+from quantsight_tasks.parsing.cells import loosely, text_cell
 from quantsight_tasks.parsing.rows import MissingHeaderError, Row, column_names
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.running.forecast_columns import is_forecast_column
-from quantsight_tasks.running.forecast_matching import IDS, date_columns, loosely
+from quantsight_tasks.running.forecast_matching import IDS, date_columns
 
 MAX_ROWS = 1_000_000
 LAYOUTS = "id, lower and upper, or id, quantile and value. A series and a date may replace the id"
@@ -24,14 +23,15 @@ def read_forecast_rows(path: Path, labels: SeriesLabels) -> list[Row]:
         (tuple(date_columns(labels)), is_forecast_column),
     ]
     for keys, also in headers:
-        with suppress(MissingHeaderError):
+        try:
             rows = list(islice(read_rows(path, [keys], also), MAX_ROWS + 1))
-            if len(rows) > MAX_ROWS:
-                raise UserError(
-                    f"{path} is over the limit of {MAX_ROWS:,} rows. Keep fewer quantiles."
-                )
-            return rows
-    raise UserError(f"{path} has no header row. Name its columns {LAYOUTS}.")
+        except MissingHeaderError as error:
+            found = error.found
+            continue
+        if len(rows) > MAX_ROWS:
+            raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Keep fewer quantiles.")
+        return rows
+    raise UserError(f"{path} {found}. Name its columns {LAYOUTS}.")
 
 
 def chosen_rows(rows: list[Row], where: Mapping[str, Sequence[str]], path: Path) -> list[Row]:

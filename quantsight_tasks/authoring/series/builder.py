@@ -171,7 +171,7 @@ def build_set(
         "origin": origin.model_dump(mode="json"),
         "sources": {one.name: one.record | {"questions": asked[one.name]} for one in sources},
         "failed": list(failures),
-        **label_record([candidate.known.series for candidate in chosen], origin.table),
+        **label_record([candidate.known.series for candidate in chosen]),
     }
     if is_open:
         manifest |= {"due_within": due_within, "due_by_week": _due_by_week(chosen, cutoff)}

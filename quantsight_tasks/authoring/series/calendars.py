@@ -11,12 +11,14 @@ from dateutil.relativedelta import relativedelta
 
 from quantsight_tasks.parsing.dates import format_date
 
-Frequency = Literal["day", "week", "month", "quarter", "year", "irregular"]
+Frequency = Literal["day", "week", "month", "quarter", "half-year", "year", "irregular"]
 Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 
-_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366, "irregular": 92}
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
+_DAYS = {
+    "day": 1, "week": 7, "month": 31, "quarter": 92, "half-year": 184, "year": 366, "irregular": 92,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Calendar:
         span_days: How many days a figure covers, where that is less than its whole period.
         when: A template with `{start}` and `{end}` that replaces the usual name of a period.
         holidays: The country, region or market whose holidays affect the figures.
+        ends_in_month: One of the months in which a quarter or a half-year ends.
     """
 
     frequency: Frequency
@@ -38,6 +41,7 @@ class Calendar:
     span_days: int | None = None
     when: str = ""
     holidays: str = ""
+    ends_in_month: int = 12
 
     @property
     def days(self) -> int:
@@ -51,8 +55,10 @@ class Calendar:
             return days + pd.to_timedelta(ahead, unit="D")
         if self.frequency == "month":
             return days + pd.offsets.MonthEnd(0)
-        if self.frequency == "quarter":
-            return days + pd.offsets.QuarterEnd(0)
+        if self.frequency in ("quarter", "half-year"):
+            ends = days + pd.offsets.QuarterEnd(0, startingMonth=self.ends_in_month)
+            is_midway = (ends.dt.month - self.ends_in_month) % MONTHS[self.frequency] != 0
+            return ends.mask(is_midway, ends + pd.offsets.MonthEnd(3))
         if self.frequency == "year":
             years = days.dt.year + (days.dt.strftime("%m-%d") > self.year_ends)
             return pd.to_datetime(years.astype(str) + f"-{self.year_ends}")
@@ -62,8 +68,8 @@ class Calendar:
         """Return the first day on which part of the period's figure becomes fact."""
         if self.span_days:
             return end - timedelta(days=self.span_days - 1)
-        if self.frequency in _MONTHS:
-            return end + timedelta(days=1) - relativedelta(months=_MONTHS[self.frequency])
+        if self.frequency in MONTHS:
+            return end + timedelta(days=1) - relativedelta(months=MONTHS[self.frequency])
         return end - timedelta(days=6) if self.frequency == "week" else end
 
     def following(self, last: date, until: date) -> list[date]:
@@ -94,8 +100,9 @@ class Calendar:
             return f"in the week ending {format_date(end)}"
         if self.frequency == "month":
             return f"in {end:%B %Y}"
-        if self.frequency == "quarter":
-            return f"in the quarter from {start:%B} to {end:%B %Y}"
+        if self.frequency in ("quarter", "half-year"):
+            first = f"{start:%B}" if start.year == end.year else f"{start:%B %Y}"
+            return f"in the {self.frequency} from {first} to {end:%B %Y}"
         if self.frequency == "year" and not self.span_days:
             is_calendar_year = self.year_ends == "12-31"
             return f"in {end.year}" if is_calendar_year else f"in the year to {format_date(end)}"

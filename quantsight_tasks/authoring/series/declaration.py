@@ -15,6 +15,8 @@ from quantsight_tasks.authoring.series.calendars import (
     holiday_calendar,
 )
 from quantsight_tasks.authoring.series.hosting import STRICT, Git, Http
+from quantsight_tasks.parsing.dates import DateOrder
+from quantsight_tasks.parsing.periods import Numbered, Weeks
 from quantsight_tasks.questions.record import DOMAINS
 
 T = TypeVar("T")
@@ -22,6 +24,11 @@ OneOrMore = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 Cell = str | int | float | bool
 Summary = Literal["sum", "mean", "median", "max", "min", "first", "last", "count"]
+
+_NOT_WHEN_LOOSE = (
+    "function", "separator", "comment", "skip_rows", "header", "sheet", "records", "date_format",
+    "published", "first_value",
+)  # fmt: skip
 
 
 class Measure(BaseModel):
@@ -42,6 +49,11 @@ class Measure(BaseModel):
     sheet: str | int = 0
     records: str = ""
     missing: list[Cell] = []
+    loose: bool = False
+    wide: bool = False
+    date_order: DateOrder | None = None
+    numbered: Numbered = "month"
+    weeks: Weeks = "iso"
 
     # From rows to series
     date_column: OneOrMore[str] = Field(default=["date"], alias="date")
@@ -53,6 +65,7 @@ class Measure(BaseModel):
     rename: dict[str, dict[str, str]] = {}
     where: dict[str, OneOrMore[Cell]] = {}
     where_not: dict[str, OneOrMore[Cell]] = {}
+    skip_days: list[date] = []
     published: str = ""
     first_value: str = ""
     release: str = ""
@@ -70,6 +83,7 @@ class Measure(BaseModel):
     period: Frequency
     weekday: Weekday | None = None
     year_ends: str = Field(default="12-31", pattern=r"^\d\d-\d\d$")
+    ends_in_month: int = Field(default=12, ge=1, le=12)
     span_days: int | None = Field(default=None, ge=1)
     lag_days: int | None = Field(default=None, ge=0)
     months_asked: list[Annotated[int, Field(ge=1, le=12)]] = list(range(1, 13))
@@ -97,9 +111,8 @@ class Measure(BaseModel):
     @property
     def calendar(self) -> Calendar:
         """Return the calendar that the measure's keys describe."""
-        return Calendar(
-            self.period, self.weekday, self.year_ends, self.span_days, self.when, self.holidays
-        )
+        keys = self.weekday, self.year_ends, self.span_days, self.when, self.holidays
+        return Calendar(self.period, *keys, self.ends_in_month)
 
     @property
     def labels(self) -> list[str]:
@@ -110,6 +123,12 @@ class Measure(BaseModel):
     def _check(self) -> Self:
         if bool(self.file) == bool(self.function):
             raise ValueError("give either file or function")
+        if self.loose and (given := [key for key in _NOT_WHEN_LOOSE if getattr(self, key)]):
+            raise ValueError(f"{given[0]} can't be used with loose")
+        if self.loose and self.decimal != ".":
+            raise ValueError("decimal can't be used with loose")
+        if self.wide and (self.values or not self.loose):
+            raise ValueError("wide needs loose, and takes no values")
         if "when" not in placeholders(self.question):
             raise ValueError("question must hold {when}")
         if missing := set(self.labels) - set(placeholders(self.question)):

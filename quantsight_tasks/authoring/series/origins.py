@@ -14,7 +14,8 @@ from quantsight_tasks.authoring.series.history import History
 from quantsight_tasks.authoring.series.loading import load_catalogue
 from quantsight_tasks.authoring.series.series import Series
 from quantsight_tasks.authoring.series.snapshot import Snapshot
-from quantsight_tasks.authoring.series.table import Table, find_table, read_table
+from quantsight_tasks.authoring.series.table import Table
+from quantsight_tasks.authoring.series.table_reading import find_table, read_table
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import SeriesLabels
@@ -115,7 +116,7 @@ def source_record(history: History, known_commits: Sequence[str | None]) -> dict
     }
 
 
-def label_record(asked: Sequence[Series], table: Table | None) -> dict[str, Any]:
+def label_record(asked: Sequence[Series]) -> dict[str, Any]:
     """Return the manifest's keys by which forecasts made from the same data find their series.
 
     A set of several measures has none, since a label such as "Ohio" could then mean any of them.
@@ -123,7 +124,7 @@ def label_record(asked: Sequence[Series], table: Table | None) -> dict[str, Any]
     if len({(series.source.name, series.measure.name) for series in asked}) > 1:
         return {}
     measure = asked[0].measure
-    columns = table.by if table else [measure.by.get(label, label) for label in measure.labels]
+    columns = [measure.by.get(label, label) for label in measure.labels]
 
     def spellings(label: str, text: str) -> list[str]:
         renamed = measure.names.get(label, {}) | measure.rename.get(label, {})
@@ -136,8 +137,7 @@ def label_record(asked: Sequence[Series], table: Table | None) -> dict[str, Any]
         }
         for series in asked
     }
-    date_column = table.date_column if table else measure.date_column[0]
-    return SeriesLabels(labels=labels, date_column=date_column).model_dump()
+    return SeriesLabels(labels=labels, date_column=measure.date_column[0]).model_dump()
 
 
 def provenance(source: Source, files: Snapshot) -> str:

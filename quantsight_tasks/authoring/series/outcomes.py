@@ -11,7 +11,7 @@ from quantsight_tasks.authoring.series.fetching import read_archives
 from quantsight_tasks.authoring.series.loading import declarations, load_catalogue
 from quantsight_tasks.authoring.series.rules import Rules
 from quantsight_tasks.authoring.series.soundness import is_far_out, readings_agree
-from quantsight_tasks.authoring.series.table import find_table, read_table
+from quantsight_tasks.authoring.series.table_reading import find_table, read_table
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.outcomes import FAR_OUT_CAUSE, Outcome, Outcomes
@@ -50,7 +50,9 @@ def series_outcomes(
     if origin.table:
         path = find_table(origin.table, data_dir)
         try:
-            return read(read_table(origin.table, path, today))
+            frozen = [measure for own in rules.measures.values() for measure in own]
+            table = origin.table if frozen else origin.table.as_asked(waiting[0])
+            return read(read_table(table, path, today, frozen))
         except UserError as error:
             cause = f"the table can't be read: {' '.join(str(error).split())}"
             return [Outcome.of(one, None, path.name, today, held=cause) for one in waiting]

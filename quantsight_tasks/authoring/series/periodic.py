@@ -1,5 +1,6 @@
 """Turns a measure's rows into one rounded figure for each series and period."""
 
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -59,6 +60,15 @@ def part_periods(rows: pd.DataFrame, measure: Measure) -> frozenset[date]:
         return frozenset(ends[(days != ends) & ~is_last_working_day].dt.date)
     is_first_day = measure.calendar.ends(days - _DAY) != ends
     return frozenset(ends[~is_first_day].dt.date if is_first_day.mean() > MIN_SHARE_ON_EDGE else ())
+
+
+def is_all_nines(value: float) -> bool:
+    """Return whether a figure is spelled as publishers' codes for a gap are.
+
+    >>> [is_all_nines(value) for value in (-999.99, -99, 9999, -8888, 99, -9, 990)]
+    [True, True, True, True, False, True, False]
+    """
+    return bool(re.fullmatch(r"-9+(\.9+)?|9{3,}(\.9+)?|99\.99+|-?(8{4,}|7{4,})", f"{value:.12g}"))
 
 
 def rounded(values: "pd.Series[float]", step: float) -> "pd.Series[float]":

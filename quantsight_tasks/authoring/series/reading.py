@@ -7,12 +7,31 @@ from pathlib import PurePosixPath
 import jmespath  # type: ignore[import-untyped]
 import pandas as pd
 
+from quantsight_tasks.authoring.series.calendars import MONTHS
 from quantsight_tasks.authoring.series.declaration import Cell, Measure, Source
 from quantsight_tasks.authoring.series.loading import source_function
+from quantsight_tasks.authoring.series.loose_cells import (
+    loose_dates,
+    loose_figures,
+    loose_text,
+    one_spelling_each,
+)
+from quantsight_tasks.authoring.series.loose_files import (
+    PERIOD,
+    PLACE,
+    SEPARATOR,
+    WHY,
+    date_columns,
+    loose_table,
+)
+from quantsight_tasks.authoring.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.cells import loosely
 
 BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
+MAX_PROBLEMS_SHOWN = 10
+_NO_RELEASE = "the day of its release can't be read"
 
 
 def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame:
@@ -22,21 +41,87 @@ def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFr
     `release` and `fact` where it has them. `_file` names a row's file, where it has one of its own.
     `attrs["span"]` holds the first and last date of all the files' rows, wanted or not.
     """
-    if measure.function:
-        table = source_function(source, measure.function)(files).reset_index(drop=True)
+    rows = every_row(source, measure, files)
+    rows = leaving_out(rows, of_another_period(rows, measure), "another kind of period")
+    if (
+        measure.loose
+        and measure.period == "month"
+        and (rows["kind"] == "month").mean() > MIN_SHARE_ON_EDGE
+    ):
+        # Months are read as their first days, from which a stray day's row must stand apart.
+        rows.loc[(rows["kind"] == "") & (rows["date"].dt.day == 1), "date"] += pd.Timedelta(days=1)
+    return rows
+
+
+def every_row(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame:
+    """Return what `measure_rows` does, whatever kind of period each row names.
+
+    A loose measure's rows also have a `kind`, a `flag`, their `decimals` and their `PLACE`, and
+    `attrs["left_out"]` gives, for each reason, a count of rows and the place of the first.
+    """
+    table = read_cells(source, measure, files)
+    written = written_dates(table, measure)
+    dates = loose_dates(written, measure) if measure.loose else None
+    days = _dates(written, measure.date_format) if dates is None else dates["date"]
+    rows = _labelled(wanted_rows(table, measure), measure).assign(date=days)
+    # In a list of events, a file with no row for a series says something of it too.
+    if measure.file and measure.gaps not in ("zero", "any"):
+        rows["_file"] = table["file"]
+    if dates is None:
+        rows = _strict_cells(rows.dropna(subset=measure.labels), table, written, measure)
     else:
-        names = [name for pattern in measure.file for name in files.names(pattern) or [pattern]]
-        names = [name.removesuffix(".gz") for name in names]
-        tables = [_read_file(files, name, measure).assign(file=name) for name in names]
-        table = pd.concat(tables, ignore_index=True)
-    written = _joined(table, measure.date_column)
-    days = _dates(written, measure.date_format)
-    rows = _labelled(_wanted(table, measure), measure)
-    if (unread := written[rows.index.unique()][days.isna()].dropna()).size:
+        rows = _loose_cells(rows, table, dates, measure)
+    rows = leaving_out(rows, rows["date"].isin(pd.to_datetime(measure.skip_days)), "a stray date")
+    rows = rows.dropna(subset=["date"]).reset_index(drop=True)
+    rows.attrs["span"] = (days.min(), days.max())
+    return rows
+
+
+def read_cells(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame:
+    """Return the cells of the measure's files, or of its function's table."""
+    if measure.function:
+        table: pd.DataFrame = source_function(source, measure.function)(files)
+        return table.reset_index(drop=True)
+    names = [name for pattern in measure.file for name in files.names(pattern) or [pattern]]
+    names = [name.removesuffix(".gz") for name in names]
+    tables = [_read_file(files, name, measure).assign(file=name) for name in names]
+    return pd.concat(tables, ignore_index=True)
+
+
+def written_dates(table: pd.DataFrame, measure: Measure) -> "pd.Series[str]":
+    """Return each row's date as it is written, with its columns joined by spaces."""
+    columns = [*date_columns(measure), *([PERIOD] if measure.wide else [])]
+    first, *others = (_text(_column(table, column), measure.loose) for column in columns)
+    return first.str.cat(pd.concat(others, axis=1), sep=" ") if others else first
+
+
+def of_another_period(rows: pd.DataFrame, measure: Measure) -> "pd.Series[bool]":
+    """Return which rows name a period of another kind, as a year's total among months does."""
+    kinds = rows.get("kind", pd.Series("", index=rows.index))
+    # Where no row names a quarter or a year, a month may stand for one.
+    by_month = measure.period in MONTHS and not (kinds == measure.period).any()
+    return ~kinds.isin(["", "month" if by_month else measure.period])
+
+
+def leaving_out(rows: pd.DataFrame, unwanted: "pd.Series[bool]", why: str) -> pd.DataFrame:
+    """Return the other rows, and count these where they have places."""
+    if not unwanted.any():
+        return rows
+    kept = rows[~unwanted].copy()
+    if PLACE in rows:
+        places = rows.loc[unwanted, PLACE]
+        counted = {why: (places.nunique(), places.iloc[0])}
+        kept.attrs["left_out"] = rows.attrs.get("left_out", {}) | counted
+    return kept
+
+
+def _strict_cells(
+    rows: pd.DataFrame, table: pd.DataFrame, written: "pd.Series[str]", measure: Measure
+) -> pd.DataFrame:
+    if (unread := written[rows.index[rows["date"].isna()]].dropna()).size:
         raise UserError(
             f"{unread.iloc[0]!r} is not a date. Give date_format, or leave it out with where_not."
         )
-    rows["date"] = days
     rows["value"] = _numbers(rows["value"], measure)
     if measure.first_value:
         rows["first_value"] = _numbers(_column(table, measure.first_value), measure)
@@ -45,15 +130,40 @@ def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFr
             rows[ours] = _dates(_column(table, theirs), "")
     if measure.function and "fact" in table:
         rows["fact"] = table["fact"]
-    # In a list of events, a file with no row for a series says something of it too.
-    if measure.file and measure.gaps not in ("zero", "any"):
-        rows["_file"] = table["file"]
-    rows = rows.dropna(subset=["date", *measure.labels]).reset_index(drop=True)
-    rows.attrs["span"] = (days.min(), days.max())
     return rows
 
 
+def _loose_cells(
+    rows: pd.DataFrame, table: pd.DataFrame, dates: pd.DataFrame, measure: Measure
+) -> pd.DataFrame:
+    """Read the figures. A row that holds none is counted, and one that is wrong is refused."""
+    rows = rows.assign(kind=dates["kind"], fault=dates["fault"], **{PLACE: table[PLACE]})
+    rows[WHY] = table[WHY].mask(table[WHY] == "", dates["why"])
+    if measure.release:
+        days = loose_dates(table[measure.release], measure)["date"]
+        rows["release"], is_dated = days, rows[WHY] == ""
+        rows["fault"] = rows["fault"].mask(is_dated & rows["release"].isna(), _NO_RELEASE)
+    rows = rows.reset_index(drop=True)
+    rows.loc[(rows[WHY] == "") & rows[measure.labels].isna().any(axis=1), WHY] = "no label"
+    # A note's numbers are no evidence of how figures are written.
+    cells = rows["value"].where((rows[WHY] == "") | (rows["fault"] != ""))
+    figures = loose_figures(cells, set(table[SEPARATOR].dropna()), measure)
+    faults = rows["fault"].where(
+        figures["value"].notna(), figures["fault"].where(rows[WHY] == "", "")
+    )
+    if (wrong := rows[PLACE].str.cat(faults, sep=": ")[faults != ""].drop_duplicates()).size:
+        shown = "".join(f"\n  {line}" for line in wrong[:MAX_PROBLEMS_SHOWN])
+        raise UserError(f"{len(wrong):,} rows can't be read:{shown}")
+    reasons = rows[WHY].mask(rows[WHY] == "", figures["why"])
+    rows = rows.assign(**figures[["value", "decimals", "flag"]]).drop(columns=[WHY, "fault"])
+    for why in filter(None, reasons.unique()):
+        rows = leaving_out(rows, reasons[rows.index] == why, why)
+    return one_spelling_each(rows, measure.labels)
+
+
 def _read_file(files: Snapshot, name: str, measure: Measure) -> pd.DataFrame:
+    if measure.loose:
+        return loose_table(name, files.open(name).getvalue(), measure)
     suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
     if suffix == ".parquet":
         return pd.read_parquet(files.open(name))
@@ -89,11 +199,12 @@ def _json_table(files: Snapshot, name: str, path: str) -> pd.DataFrame:
     return pd.json_normalize(records)
 
 
-def _wanted(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+def wanted_rows(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Return the rows that `where` and `where_not` let through."""
     for column, cells in measure.where.items():
-        table = table[_is_among(_column(table, column), cells)]
+        table = table[_is_among(_column(table, column), cells, measure.loose)]
     for column, cells in measure.where_not.items():
-        table = table[~_is_among(_column(table, column), cells)]
+        table = table[~_is_among(_column(table, column), cells, measure.loose)]
     return table
 
 
@@ -110,12 +221,12 @@ def _labelled(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
         rows = pd.DataFrame({"value": _column(table, measure.value)})
     for label in measure.labels:
         if label not in rows:
-            rows[label] = _text(_column(table, measure.by.get(label, label)))
+            rows[label] = _text(_column(table, measure.by.get(label, label)), measure.loose)
         if label in measure.names:
             rows[label] = rows[label].map(measure.names[label])
         if label in measure.rename:
             rows[label] = rows[label].replace(measure.rename[label])
-    return rows.dropna(subset=measure.labels)
+    return rows
 
 
 def _column(table: pd.DataFrame, name: str) -> "pd.Series[str]":
@@ -124,17 +235,17 @@ def _column(table: pd.DataFrame, name: str) -> "pd.Series[str]":
     return table[name]
 
 
-def _text(cells: "pd.Series[str]") -> "pd.Series[str]":
+def _text(cells: "pd.Series[str]", is_loose: bool = False) -> "pd.Series[str]":
+    if is_loose:
+        return loose_text(cells)
     text = cells.astype(str).str.strip()
     return text.where(text != "")
 
 
-def _joined(table: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[str]":
-    first, *others = (_text(_column(table, column)) for column in columns)
-    return first.str.cat(pd.concat(others, axis=1), sep=" ") if others else first
-
-
-def _is_among(cells: "pd.Series[str]", wanted: Sequence[Cell]) -> "pd.Series[bool]":
+def _is_among(cells: "pd.Series[str]", wanted: Sequence[Cell], is_loose: bool) -> "pd.Series[bool]":
+    if is_loose:
+        text, keys = loose_text(cells).fillna(""), set(map(loosely, wanted))
+        return text.isin([cell for cell in text.unique() if loosely(cell) in keys])
     return cells.isin(wanted) | _text(cells).fillna("").isin([str(cell) for cell in wanted])
 
 

@@ -83,6 +83,10 @@ def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:
 def read_rules(questions_file: Path) -> Rules:
     """Return a set's rules. Where a set froze no figures, its latest bulletins give them."""
     rules, corpus = read_manifest(questions_file, Rules), questions_file.with_name(CORPUS_FILE)
+    if rules.origin and (table := rules.origin.table):
+        # A table's measure was once frozen as that of a tidied copy of the file.
+        for own in rules.measures.values():
+            own[:] = [m if m.loose else m.model_copy(update=table.reading_keys()) for m in own]
     if rules.origin and rules.lag_days and not rules.series and corpus.is_file():
         for line in corpus.read_bytes().splitlines():
             with suppress(ValueError, LookupError, TypeError):  # The user's own articles.

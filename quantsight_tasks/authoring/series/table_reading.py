@@ -1,0 +1,217 @@
+"""Completes a table's declaration from its figures, and says what was understood."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from quantsight_tasks.authoring.series.archive import Archive
+from quantsight_tasks.authoring.series.declaration import Measure, Source
+from quantsight_tasks.authoring.series.loose_cells import loose_text
+from quantsight_tasks.authoring.series.loose_files import PLACE, has_columns
+from quantsight_tasks.authoring.series.periodic import is_all_nines, rounded
+from quantsight_tasks.authoring.series.reading import (
+    every_row,
+    leaving_out,
+    of_another_period,
+    read_cells,
+    wanted_rows,
+    written_dates,
+)
+from quantsight_tasks.authoring.series.snapshot import Snapshot, saved_on
+from quantsight_tasks.authoring.series.table import Table
+from quantsight_tasks.authoring.series.table_periods import find_calendar, find_spelling, stray_days
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.cells import loosely
+from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.progress import say
+
+SIGNIFICANT_DIGITS = 7
+SERIES_SHOWN = 8
+_TOTALS = {"total", "totals", "grand total", "subtotal", "overall"}
+
+
+def find_table(table: Table, data_dir: Path | None) -> Path:
+    """Return the table's newest export: the file in `data_dir` that has its columns, or itself."""
+    if data_dir and data_dir.is_file():
+        return data_dir
+    files = sorted(data_dir.iterdir(), key=lambda file: file.lstat().st_mtime) if data_dir else []
+    exports = [file for file in files if file.is_file() and has_columns(file, table.draft())]
+    if len(exports) > 1 and exports[-1].name != table.path.name:
+        raise UserError(
+            f"Several files in {data_dir} have the table's columns: "
+            f"{', '.join(file.name for file in exports)}. Give the right one itself as --data-dir."
+        )
+    if data_dir and not exports:
+        say(f"No file in {data_dir} has the columns of {table.path.name}.")
+    if not exports and not table.path.is_file():
+        raise UserError(f"There is no table at {table.path}. Put it back, or in --data-dir.")
+    return exports[-1] if exports else table.path
+
+
+def read_table(table: Table, path: Path, today: date, frozen: Sequence[Measure] = ()) -> Archive:
+    """Return an export as a source with one copy, declared as it was `frozen` or else anew."""
+    say(f"Reading the table {path}")
+    files = Snapshot({path.name: path.read_bytes}, day=min(saved_on(path), today))
+    source = table.source(path, frozen[0]) if frozen else _declared(table, path, files)
+    return Archive(source, folder=files)
+
+
+def _declared(table: Table, path: Path, files: Snapshot) -> Source:
+    measure = table.draft()
+    source, labels = table.source(path, measure), measure.labels
+    cells = read_cells(source, measure, files)
+    _check_where(cells, table)
+    dates = written_dates(wanted_rows(cells, measure), measure).dropna().unique()
+    measure = measure.model_copy(update=find_spelling(list(dates), table))
+    rows = every_row(source, measure, files)
+    if rows.empty:
+        raise UserError(f"{path} holds no figures. Left out: {_left_out(rows)}.")
+    measure = measure.model_copy(update=find_calendar(rows, labels, table))
+    if table.year_ends and measure.year_ends != table.year_ends:
+        raise UserError(
+            f"--year-ends is for years, and these are {measure.period}s. See --dated-by."
+        )
+    if measure.numbered == "year":
+        # Where its last day is not given, such a year may lie anywhere in the two.
+        span = None if table.year_ends else 730
+        when = "in the year {start:%Y}-{end:%y}"
+        measure = measure.model_copy(update={"when": when, "span_days": span})
+    rows = leaving_out(rows, of_another_period(rows, measure), "another kind of period")
+    if table.is_asked:
+        known = rows[rows["date"].dt.date <= table.cutoff]
+        return table.source(path, measure.model_copy(update={"step": _step(known)}))
+    if strays := stray_days(rows, labels, measure.calendar):
+        if not table.period:
+            raise UserError(
+                f"{strays[0]} is dated unlike the other rows, which are {measure.period}s. Give "
+                f"--period {measure.period} to leave such rows out."
+            )
+        rows = leaving_out(rows, rows["date"].dt.date.isin(strays), "a stray date")
+    rows["end"] = measure.calendar.ends(rows["date"])
+    _refuse_repeats(rows, labels, measure.period)
+    if "none" not in table.missing:
+        _refuse_codes(rows, labels)
+    totals = {label: names for label in labels if (names := _totals(rows, label, labels))}
+    # A total that the user names is asked about, and then nothing is independent of it.
+    is_named = any(label == "item" or _is_chosen(table, label) for label in totals)
+    for label, names in {} if is_named else totals.items():
+        rows = leaving_out(rows, rows[label].isin(names), f"the total {names[0]!r}")
+    where_not = {} if is_named else {table.columns[label]: names for label, names in totals.items()}
+    published = rows.get("release", rows["end"] + pd.Timedelta(days=table.lag_days))
+    is_known = (published.dt.date <= table.cutoff) & (rows["end"].dt.date <= table.cutoff)
+    keys = {"skip_days": strays, "where_not": where_not, "step": _step(rows[is_known])}
+    measure = measure.model_copy(update=keys)
+    _describe(rows, rows[is_known] if table.is_preview else rows, measure, is_named)
+    return table.source(path, measure).model_copy(update={"cluster_by_series": not is_named})
+
+
+def _check_where(cells: pd.DataFrame, table: Table) -> None:
+    for column, values in table.where.items():
+        found = {loosely(cell): cell for cell in loose_text(cells[column]).dropna().unique()}
+        if absent := [value for value in values if loosely(value) not in found]:
+            some = ", ".join(map(repr, list(found.values())[:20]))
+            raise UserError(f"No row has the {column} {absent[0]!r}. The rows have: {some}.")
+
+
+def _is_chosen(table: Table, label: str) -> bool:
+    return field_name(table.columns[label]) in table.where
+
+
+def _refuse_repeats(rows: pd.DataFrame, labels: list[str], period: str) -> None:
+    keys = ["end", *labels, *rows.columns.intersection(["release"])]
+    distinct = rows.drop_duplicates([*keys, "value"])
+    if (repeats := distinct[distinct.duplicated(keys)]).empty:
+        return
+    place, day = repeats.iloc[0][[PLACE, "date"]]
+    if distinct.duplicated(["date", *keys]).any():
+        raise UserError(
+            f"{place} is a second figure for {day:%Y-%m-%d}. Name each column that tells series "
+            "apart with --by, choose rows with --where, or name that of releases with --as-of."
+        )
+    raise UserError(
+        f"{place}, dated {day:%Y-%m-%d}, is a second figure in one {period}. Remove it, or give "
+        "--period irregular if each figure is known on its date."
+    )
+
+
+def _refuse_codes(rows: pd.DataFrame, labels: list[str]) -> None:
+    """Refuse a figure such as -999.99 that lies far outside the rest of its series."""
+    values = rows["value"]
+    is_nines = values.isin([value for value in values.unique() if is_all_nines(value)])
+    others = values.mask(is_nines).groupby([rows[label] for label in labels] or np.zeros(len(rows)))
+    low, high = others.transform("min"), others.transform("max")
+    is_too_low = (values < 0) & ~((low < 0) & (values >= 2 * low - high))
+    is_too_high = values > 2 * high.clip(lower=40)
+    if (codes := rows[is_nines & (is_too_low | is_too_high)]).size:
+        place, code = codes[PLACE].iloc[0], f"{codes['value'].iloc[0]:.12g}"
+        raise UserError(
+            f"{place}: {code} looks like a code for a gap. Give --missing {code}, or --missing "
+            "none if it is a figure."
+        )
+
+
+def _totals(rows: pd.DataFrame, label: str, labels: list[str]) -> list[str]:
+    """Return the values of a label that are called a total, or are the sum of the others."""
+    keys = [
+        "end",
+        *rows.columns.intersection(["release"]),
+        *(one for one in labels if one != label),
+    ]
+    parts = rows.groupby(keys)["value"]
+    is_sum = np.isclose(2 * rows["value"], parts.transform("sum"), rtol=0.005)
+    shares = ((parts.transform("size") > 2) & is_sum).groupby(rows[label]).mean()
+    names = [
+        str(n)
+        for n, share in shares.items()
+        if share > 0.9 or loosely(n) in _TOTALS or n in ("All", "all")
+    ]
+    return names if len(names) < len(shares) else []
+
+
+def _step(known: pd.DataFrame) -> float:
+    """Return the last decimal place that the figures are written with, up to seven digits."""
+    smallest = min((abs(value) for value in known["value"] if value), default=1)
+    limit = SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(smallest))
+    return float(f"1e{-max(0, min(max(known['decimals'], default=0), max(limit, 2)))}")
+
+
+def _describe(
+    rows: pd.DataFrame, shown: pd.DataFrame, measure: Measure, is_one_cluster: bool
+) -> None:
+    series = [", ".join(names) for names in rows[measure.labels].drop_duplicates().to_numpy()]
+    names = "; ".join(series[:SERIES_SHOWN] + ["..."] * (len(series) > SERIES_SHOWN))
+    together = ". They are one cluster, since one is their total" if is_one_cluster else ""
+    lines = {
+        "Period": measure.period,
+        "Series": f"{len(series):,} ({names}){together}" if measure.labels else "1",
+    }
+    ordered = shown.sort_values(["end", *shown.columns.intersection(["release"])])
+    for which, place in {"First figure": 0, "Last figure": -1}.items() if len(shown) else ():
+        row = ordered.iloc[place]
+        end = row["end"].date()
+        days = " to ".join(dict.fromkeys(map(str, [measure.calendar.start(end), end])))
+        lines[which] = ", ".join(
+            [f"{format_number(row['value'])} for {days}", *row[measure.labels]]
+        )
+    changed = (~np.isclose(rounded(shown["value"], measure.step), shown["value"])).sum()
+    lines["Rounded to"] = format_number(measure.step) + (
+        f", which changes {changed:,} figures" if changed else ""
+    )
+    if flagged := (rows["flag"] != "").sum():
+        lines["Read without their flags"] = f"{flagged:,} figures"
+    lines["Left out"] = _left_out(rows)
+    for name, text in lines.items():
+        say(f"  {name}: {text}")
+
+
+def _left_out(rows: pd.DataFrame) -> str:
+    reasons = (
+        f"{count:,} row{'s' * (count > 1)} with {why} (the first is {place.rpartition(', ')[2]})"
+        for why, (count, place) in rows.attrs.get("left_out", {}).items()
+    )
+    return "; ".join(reasons) or "no rows"
