@@ -161,9 +161,9 @@ def test_other_columns_of_bounds_do_not_hide_those_that_are_read(sales, columns,
 
 def test_a_weeks_name_is_read_only_where_the_set_has_iso_weeks(tmp_path):
     rows = "ds,lower,upper\n2024-W02,1,2\n"
-    assert list(stored(score(build(tmp_path, [{}], period="W-SUN"), rows))) == [
-        "sales.y.2024-01-14"
-    ]
+    assert list(
+        stored(score(build(tmp_path, [{}], "--dated-by", "end", period="W-SUN"), rows))
+    ) == ["sales.y.2024-01-14"]
     (other := tmp_path / "other").mkdir()
     assert "2024-01-08 to 2024-01-14" in score(build(other, [{}], period="W-SAT"), rows).err
 

@@ -4,6 +4,7 @@
 
 import json
 import os
+import shlex
 import time
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def days(first, step, count=24, spelling="%Y-%m-%d"):
 def ask(text, options=COLUMNS):
     Path("t.csv").write_text(text, encoding="utf-8")
     os.utime("t.csv", (time.time(),) * 2)
-    return from_series("--table", "t.csv", *f"{ASK} {options}".split(), sources=())
+    return from_series("--table", "t.csv", *shlex.split(f"{ASK} {options}"), sources=())
 
 
 def asked(text, options=COLUMNS):
@@ -75,6 +76,9 @@ STRAY = table(MONTHS.date) + "2024-03-15,5\n"
         (table(f"{y}-{(y + 1) % 100}" for y in range(2015, 2028)), "--year-ends 06-30", "2025-07-01 2026-06-30", 108),
         (table(f"{y}/{y + 1}" for y in range(2015, 2028)), "--period year", "2025-01-01 2026-12-31", 107),
         (table(f"{y}0{q}" for y in range(2021, 2026) for q in "1234"), "--period quarter", "2024-10-01 2024-12-31", 113),
+        (table(f"FY{y}" for y in range(2015, 2028)), "--year-ends 09-30 --dated-by end", "2024-10-01 2025-09-30", 108),
+        (table(f"{y}-04-06" for y in range(2015, 2028)), "--year-ends 04-05 --dated-by start", "2025-04-06 2026-04-05", 108),
+        (table(days("2021-10-02", "91D")), "--dated-by end", "2024-09-28 2024-09-28", 111),
         (STRAY, "--period month", "2024-09-01 2024-09-30", 118),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -104,6 +108,48 @@ def test_a_figure_is_known_only_once_its_period_is_over(text, options, first_ask
         (WEEKS, COLUMNS, "--weeks"),
         (table(range(202501, 202513), "week,value"), "--date week --value value", "--weeks"),
         (table(f"{y}0{q}" for y in (2022, 2023) for q in "1234"), COLUMNS, "--period"),
+        (table(days("2021-10-03", "91D")), COLUMNS, "--dated-by"),
+        (
+            table(range(2015, 2028)),
+            f"{COLUMNS} --year-ends 03-31 --dated-by start",
+            "as in 2024-25",
+        ),
+        (
+            table(days("2015-01-01", "12MS")),
+            f"{COLUMNS} --year-ends 03-31",
+            "neither open nor close",
+        ),
+        (
+            table(["2024 Q1", "2024 Q2"], "fiscal_quarter,value"),
+            "--date fiscal_quarter --value value",
+            "fiscal",
+        ),
+        (table(days("2024-04-01", "MS", 5)) + "2024-06-15,5\n2024-07-15,5\n", COLUMNS, "--period"),
+        (
+            table(["2023-09-04", "2024-01-03", "2024-04-15"], "start,value"),
+            "--date start --value value",
+            "no known length",
+        ),
+        (
+            table(MONTHS.strftime("%Y,%b"), "y,m,value").replace("2023,Feb", ",Feb"),
+            "--date y --date m --value value",
+            "line 3: its year is blank",
+        ),
+        (
+            table(
+                (f"{(d - pd.DateOffset(months=3)).year},{d:%b}" for d in MONTHS.shift(3)),
+                "y,m,value",
+            ),
+            "--date y --date m --value value",
+            "January follows December",
+        ),
+        (table(MONTHS.date, cell="{}.370".format), COLUMNS, "--decimal"),
+        (MONTHLY.replace(",103", ",-666"), COLUMNS, "--missing -666"),
+        (
+            table((f"{n},{d}" for n, d in enumerate(MONTHS.date)), ",day,value"),
+            COLUMNS,
+            "has the columns 'day', 'value'",
+        ),
         (SCHOOL_YEARS, COLUMNS, "--year-ends"),
         (MONTHLY, f"{COLUMNS} --year-ends 06-30", "--year-ends is for years"),
         (MONTHLY + "2023,1266\n", COLUMNS, "--period"),
@@ -112,7 +158,7 @@ def test_a_figure_is_known_only_once_its_period_is_over(text, options, first_ask
         (MONTHLY.replace(",103", ",9999"), COLUMNS, "--missing 9999"),
         (MONTHLY.replace(",103", ",5 kg"), f"{COLUMNS} --unit tonnes", "line 5"),
         (MONTHLY.replace("2023-05", "2023-31-31"), COLUMNS, "line 6"),
-        (MONTHLY.replace("2023-10", "Okt 2023"), COLUMNS, "line 11"),
+        (MONTHLY.replace("2023-10", "Oct0ber 2023"), COLUMNS, "line 11"),
         (MONTHLY.replace(",103", ",1,030"), COLUMNS, "more cells than the header"),
         (MONTHLY, f"{COLUMNS} --where date=1999", "The rows have: '2023-01'"),
         ("Harbours\n\n" + MONTHLY.replace(",", ";"), "--date day --value value", "'date', 'value'"),
@@ -147,10 +193,18 @@ def test_a_table_that_could_mean_two_things_is_refused(text, options, named):
         (table(MONTHS.date, "date,value,isPartial", "{},False".format) + "2025-01-01,9,True\n", COLUMNS, "partial"),
         (table(MONTHS.date, "date,value,complete", "{},1".format) + "2025-01-01,9,0\n", COLUMNS, "partial"),
         (table(MONTHS.date, "date,value,note") + "2025-01-01,9,Month to date\n", COLUMNS, "partial"),
+        (MONTHLY + "2025-01 [partial],9\n2018-2024,2676\n", COLUMNS, "1 row with a mark as partial"),
+        (table(MONTHS.date, "date,value,obs_flag") + "2025-01-01,9,f\n2025-02-01,9,Data incomplete*\n", COLUMNS, "2 rows"),
+        (table(MONTHS.date, "date,value,note,complete_cases", "{},YTD,0".format), COLUMNS, "no rows"),
+        (table(MONTHS.date, "date,value,file", "{},A".format), f"{COLUMNS} --by file", "1 (A)"),
+        (table(MONTHS.date, "date,value,a,b", "{},,B".format) + "2023-01-01,5,A,C\n", f"{COLUMNS} --by a --by b", "unspecified, B"),
+        (table(MONTHS.date, cell="{}.000".format), f"{COLUMNS} --decimal .", "Rounded to: 0.001"),
+        (table(MONTHS.date, cell="{}.00 ships".format), COLUMNS, "Rounded to: 0.01"),
+        (MONTHLY.replace(",121", ",121B").replace("2024-11", "Nov 2024 r"), COLUMNS, "flags: 1"),
         (table(MONTHS.date, "date,value,flag,flag"), COLUMNS, "Period: month"),
         (table(MONTHS.strftime("%-m/1/%Y")), COLUMNS, "Last figure: 123 for 2024-12-01 to"),
         (table(MONTHS.strftime("1/%-m/%Y")), COLUMNS, "Period: month"),
-        (MONTHLY.replace("2024-10", "Oktober 2024"), COLUMNS, "no rows"),
+        (MONTHLY.replace("2024-10", "2024 Okt"), COLUMNS, "no rows"),
         (table(MONTHS.strftime("%-m,%Y"), "m,y,value"), "--date m --date y --value value", "Series: 1"),
         (table(MONTHS.strftime("%Y,M%m"), "y,m,value"), "--date y --date m --value value", "Series: 1"),
         (table(MONTHS.date, "date,value,id", "{},06".format) + "2024-10-01,7,36\n", f"{COLUMNS} --where id=6", "no rows"),
@@ -159,7 +213,7 @@ def test_a_table_that_could_mean_two_things_is_refused(text, options, named):
                 f"{2023 + y},{','.join(str(100 + 12 * y + m) for m in range(12))},7" for y in (0, 1)
             )]),
             "--wide --date year",
-            "Period: month",
+            "name no period: J-D",
         ),
     ],
     ids=lambda value: value if "\n" not in value else "",
@@ -183,7 +237,7 @@ def test_the_step_is_that_of_the_figures_published_by_the_cutoff():
     assert asked(unpublished, f"{COLUMNS} --lag-days 20")[0].log_floor == 1
 
 
-@pytest.mark.parametrize("name", ["Total", "World"])
+@pytest.mark.parametrize("name", ["Total", "TOTAL", "Total nonfarm", "All Regions"])
 def test_a_total_is_no_cluster_of_its_own(name):
     parts = {"North": 1, "South": 2, name: 3}
     rows = (
@@ -191,7 +245,7 @@ def test_a_total_is_no_cluster_of_its_own(name):
     )
     text, by = "date,area,value\n" + "".join(rows), f"{COLUMNS} --by area"
     assert {q.cluster for q in asked(text, by)} == {"t.value-north", "t.value-south"}
-    named = asked(text, by + "".join(f" --where area={part}" for part in parts))
+    named = asked(text, by + "".join(f" --where 'area={part}'" for part in parts))
     assert (len({q.series for q in named}), len({q.cluster for q in named})) == (3, 1)
 
 
@@ -203,7 +257,7 @@ def test_each_value_column_is_a_series_and_a_preview_shows_no_outcome():
 
 
 def test_only_the_releases_up_to_the_cutoff_are_known():
-    releases = [("5 Aug 2024", 19, 0), ("5 Jan 2025", 24, 500)]
+    releases = [("5 Aug 2024", 19, 0), ("2024-08", 19, 500), ("5 Jan 2025", 24, 500)]
     rows = (
         f"{MONTHS[n]:%F},{100 + n + more},{day}\n" for day, ns, more in releases for n in range(ns)
     )
@@ -250,7 +304,7 @@ def test_a_set_that_froze_no_measure_is_resolved_by_its_questions_period(step, e
 
 def test_a_manifest_cannot_name_a_function_for_a_table():
     manifest = open_set(table(MONTHS[:19].date), COLUMNS)
-    manifest["measures"]["t"][0] |= {"loose": False, "file": [], "function": "read"}
+    manifest["measures"]["t"][0] |= {"loose": False, "decimal": ".", "file": [], "function": "read"}
     Path("set/manifest.json").write_text(json.dumps(manifest))
     Path("t.py").write_text("open('ran', 'w')")
     Path("t.csv").write_text(table(MONTHS.date))
@@ -260,7 +314,9 @@ def test_a_manifest_cannot_name_a_function_for_a_table():
 
 def test_a_declaration_reads_the_same_tables():
     text = "# Ships\nPort;Q1 2024;Q2 2024\nAldport;1,5 p;2,5\n"
-    history = history_of(text, 'loose = true\nwide = true\nperiod = "quarter"\nstep = 0.1')
+    history = history_of(
+        text, 'loose = true\ndecimal = ","\ndate = []\nwide = true\nperiod = "quarter"\nstep = 0.1'
+    )
     assert [(str(f.end), f.value) for f in history.series[0].versions] == [
         ("2024-03-31", 1.5),
         ("2024-06-30", 2.5),

@@ -128,6 +128,10 @@ def from_series(
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, _table_option("dmy|mdy", "How to read 03/04/2025.")
     ] = None,
+    decimal: Annotated[
+        Literal[".", ","] | None,
+        _table_option(".|,", "The decimal mark, where no figure shows it."),
+    ] = None,
     wide: Annotated[
         bool, _table_option("", "Its periods are the names of its columns.", "--wide")
     ] = False,
@@ -154,7 +158,7 @@ def from_series(
         "date_column": date_column, "value_column": value, "by": by, "subject": subject,
         "unit": unit, "lag_days": lag_days, "period": period, "dated_by": dated_by, "weeks": weeks,
         "year_ends": year_ends, "date_order": date_order, "wide": wide or None, "missing": missing,
-        "where": read_where(where) or None, "as_of": as_of,
+        "where": read_where(where) or None, "as_of": as_of, "decimal": decimal,
     }  # fmt: skip
     given = {key: one for key, one in options.items() if one is not None and str(one).strip()}
     _check_table_options(table, given, bool(catalogue or source or redistributable))

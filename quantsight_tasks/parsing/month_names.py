@@ -22,6 +22,16 @@ _DAY_FIRST = re.compile(r"\b(\d\d?)(?:\.|er)? (?:de )?([^\W\d]+),? (?:de )?(\d{4
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 
 
+def foreign_month(word: str) -> int | None:
+    """Return the month that a name or its first letters mean, if they mean only one.
+
+    >>> foreign_month("Okt"), foreign_month("janv"), foreign_month("jui")
+    (10, 1, None)
+    """
+    months = {month for name, month in _MONTHS.items() if name.startswith(word.lower())}
+    return months.pop() if len(months) == 1 and len(word) > 2 else None
+
+
 def respell_foreign_dates(text: str) -> str:
     """Return the text with such dates written as year-month-day.
 

@@ -9,7 +9,7 @@ from epiweeks import Week
 
 from quantsight_tasks.parsing.cells import date_cell, text_cell
 from quantsight_tasks.parsing.dates import DateOrder
-from quantsight_tasks.parsing.month_names import respell_foreign_dates
+from quantsight_tasks.parsing.month_names import foreign_month
 
 Numbered = Literal["week", "month", "quarter", "half-year", "year"]
 Weeks = Literal["iso", "mmwr"]
@@ -18,7 +18,7 @@ _YEAR = r"(?P<year>(?:1[6-9]|20)\d\d)"
 _LETTERS: dict[str, Numbered] = {
     **dict.fromkeys(("w", "wk", "week", "ew"), "week"),
     **dict.fromkeys(("m", "month"), "month"),
-    **dict.fromkeys(("q", "qtr", "quarter"), "quarter"),
+    **dict.fromkeys(("q", "t", "qtr", "quarter"), "quarter"),
     **dict.fromkeys(("h", "s"), "half-year"),
 }
 _PART = rf"(?P<letters>{'|'.join(_LETTERS)}) ?(?P<number>\d\d?)"
@@ -33,7 +33,7 @@ _NUMBERED = (
 )
 _MONTH_SPELLINGS = ("%b %Y", "%B %Y", "%Y %b", "%Y %B", "%b %y")
 # A footnote or a flag, and the zero that a spreadsheet or pandas adds to a whole number.
-_BESIDE_THE_DATE = re.compile(r"\[[^\]]*\]|\([pre]\)|(?<![.:\d])(\d+)\.0(?= |$)")
+_BESIDE_THE_DATE = re.compile(r"\[[^\]]*\]|\([pre]\)|(?<=\d{4}) ?[pre]$|(?<![.:\d])(\d+)\.0(?= |$)")
 _WORDS_OF_A_DATE = re.compile(
     r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|week|quarter|month|[a-z]{1,2}"
 )
@@ -60,7 +60,8 @@ def read_period(
     '2026-01-03'
     """
     text = _plain(cell)
-    if year := re.fullmatch(rf"[xy]?{_YEAR}(?: ?m13)?", text):
+    # The BLS numbers a year's own figure after those of its parts.
+    if year := re.fullmatch(rf"(?:[xy]|fy ?)?{_YEAR}(?: ?(?:m13|q05|s03|a01))?", text):
         return date(int(year["year"]), 1, 1), "year"
     try:
         if pair := year_and_number(cell):
@@ -73,8 +74,9 @@ def read_period(
     for spelling in _MONTH_SPELLINGS if text.count(" ") < 2 else ():
         with suppress(ValueError):
             return datetime.strptime(text.replace("sept ", "sep "), spelling).date(), "month"
-    if re.fullmatch(r"\d{4}-\d\d?-1", first := respell_foreign_dates(f"1 {text}")):
-        return date_cell(first), "month"
+    in_order = re.fullmatch(rf"{_YEAR} (\D+)", " ".join(sorted(text.split())))
+    if in_order and (month := foreign_month(in_order[2])):
+        return date(int(in_order[1]), month, 1), "month"
     return date_cell(_without_notes(cell) if isinstance(cell, str) else cell, order), ""
 
 
@@ -86,12 +88,14 @@ def year_and_number(cell: object) -> tuple[int, int] | None:
     """
     text = _plain(cell)
     span = re.fullmatch(rf"{_YEAR} (?P<number>\d{{4}})", text)
+    if span and int(span["number"]) != int(span["year"]) + 1:
+        return None
     found = span or next(filter(None, (one.fullmatch(text) for one in _NUMBERED)), None)
     return (int(found["year"]), int(found["number"])) if found else None
 
 
 def is_meant_as_date(cell: object) -> bool:
-    """Return whether a cell has a digit, and at most one strange word, which may be a month's name.
+    """Return whether a cell has digits, and at most one strange word, which may be a month.
 
     >>> [is_meant_as_date(cell) for cell in ("2024-13-01", "Okt 2024", "Total 2024", "Source")]
     [True, True, False, False]
@@ -99,7 +103,8 @@ def is_meant_as_date(cell: object) -> bool:
     words = re.findall(r"[^\W\d]+|[*©]", text := _plain(cell))
     strange = [word for word in words if not _WORDS_OF_A_DATE.fullmatch(word)]
     if not strange:
-        return bool(re.search(r"\d", text))
+        is_range = re.fullmatch(r"\d{4} \d{4}", text)
+        return sum(map(str.isdigit, text)) > 2 and not is_range
     is_note = len(strange) > 1 or _WORDS_OF_A_NOTE.match(strange[0])
     return not is_note and bool(re.search(_YEAR, text))
 

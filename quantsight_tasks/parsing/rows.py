@@ -86,11 +86,13 @@ class Header:
 
     def missing_from(self, path: Path, top: Iterable[Sequence[object]]) -> MissingHeaderError:
         """Return the error for a file that has no such row, given the cells of its first lines."""
-        rows = [[str(cell).strip() for cell in row if not is_blank(cell)] for row in top]
-        rows = [row for row in rows if row and not row[0].startswith("#")]
-        # The header is the first row that is about as wide as most, and not just a row of figures.
-        width = max(multimode(len(row) for row in rows[-1000:]), default=0)
-        names = next((row for row in rows if len(row) >= width), [])
+        rows = [["" if is_blank(cell) else str(cell).strip() for cell in row] for row in top]
+        rows = [row for row in rows if any(row) and not row[0].startswith("#")]
+        # The header is the first row that reaches as far as most, unless it holds only figures.
+        widths = [max(place for place, cell in enumerate(row) if cell) for row in rows]
+        usual = max(multimode(widths[-1000:]), default=0)
+        first = next((row for row, width in zip(rows, widths, strict=True) if width >= usual), [])
+        names = list(filter(None, first))
         words = [name for name in names if re.search(r"[^\W\d]{2}|^[^\W\d]$", name)]
         found = "has no header row"
         if words:

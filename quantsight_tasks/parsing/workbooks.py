@@ -22,20 +22,21 @@ def workbook_rows(path: Path, file: IO[bytes], header: Header) -> Iterator[Row]:
         # openpyxl warns about styles and extensions, which don't affect the values.
         warnings.simplefilter("ignore", UserWarning)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    has_header, first_sheet = False, None
+    has_header, unmatched = False, list[list[object]]()
     with closing(book):
         for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
             # Some programs record too small a size, and the rows beyond it would be lost.
             sheet.reset_dimensions()
             rows = enumerate(([_value(cell) for cell in row] for row in sheet.iter_rows()), 1)
             top, seen = tee(cells for _, cells in islice(rows, header.lines))
-            first_sheet = first_sheet or seen
             if names := next((cells for cells in top if header.matches(path, cells)), None):
                 has_header = True
                 for number, cells in rows:
                     yield table_row(f"{path}, sheet {sheet.title} row {number}", names, cells, "\t")
+            else:
+                unmatched = max(unmatched, list(seen), key=len)
     if not has_header:
-        raise header.missing_from(path, first_sheet or ())
+        raise header.missing_from(path, unmatched)
 
 
 def _value(cell: Any) -> object:

@@ -35,7 +35,7 @@ def ships_table(checkout):
 def ships_source(checkout):
     folder = checkout / "my-sources/harbours"
     folder.mkdir()
-    shutil.copy(checkout / "ships.csv", folder)
+    ships_table(folder)
 
 
 def filled_panel(checkout):

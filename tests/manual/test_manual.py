@@ -36,7 +36,7 @@ BEFORE = {
     ("docs/forecast-files.md", "quantsight score"): inputs.filled_panel,
     ("docs/league.md", "league submit"): inputs.filled_sheet,
     ("docs/scoring.md", "inspect score"): inputs.demo_log,
-    ("docs/series.md", "--table ships.csv"): inputs.ships_table,
+    ("docs/tables.md", "--table ships.csv"): inputs.ships_table,
     ("docs/series.md", "--preview"): inputs.ships_source,
     ("docs/upgrading.md", "quantsight report"): inputs.version_1_log,
 }

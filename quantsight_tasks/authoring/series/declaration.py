@@ -42,7 +42,7 @@ class Measure(BaseModel):
     file: OneOrMore[str] = []
     function: str = ""
     separator: str = ""
-    decimal: Literal[".", ","] = "."
+    decimal: Literal[".", ",", "any"] = "."
     comment: str = Field(default="", max_length=1)
     skip_rows: int = Field(default=0, ge=0)
     header: list[str] = []
@@ -125,8 +125,8 @@ class Measure(BaseModel):
             raise ValueError("give either file or function")
         if self.loose and (given := [key for key in _NOT_WHEN_LOOSE if getattr(self, key)]):
             raise ValueError(f"{given[0]} can't be used with loose")
-        if self.loose and self.decimal != ".":
-            raise ValueError("decimal can't be used with loose")
+        if not self.loose and self.decimal == "any":
+            raise ValueError('decimal = "any" needs loose')
         if self.wide and (self.values or not self.loose):
             raise ValueError("wide needs loose, and takes no values")
         if "when" not in placeholders(self.question):

@@ -13,11 +13,10 @@ import pandas as pd
 
 from quantsight_tasks.authoring.series.declaration import Measure
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import loosely
 from quantsight_tasks.parsing.periods import Weeks, is_meant_as_date, read_period, year_and_number
-from quantsight_tasks.parsing.rows import Header, Row, field_name, is_blank
+from quantsight_tasks.parsing.rows import MAX_COLUMNS_LISTED, Header, Row, field_name, is_blank
 from quantsight_tasks.parsing.tables import rows_under
-from quantsight_tasks.progress import progress
+from quantsight_tasks.progress import progress, say
 
 MAX_ROWS = 2_000_000
 MAX_LINES_ABOVE_HEADER = 10_000
@@ -27,9 +26,11 @@ PERIOD, PLACE, SEPARATOR, WHY = "_period", "_place", "_separator", "_why"
 _FIGURE = "_figure"
 NO_DATE = "no date"
 
-PARTIAL = re.compile(r"partial(?: \w+)?|incomplete|in progress|[ymq]td|(?:\w+ )?to date", re.I)
-_FLAGS = {"true": True, "yes": True, "y": True, "t": True, "1": True}
-_FLAGS |= {"false": False, "no": False, "n": False, "f": False, "0": False}
+PARTIAL = re.compile(r"\b(?:partial|incomplete|in progress|[ymq]td|(?<!up )to date)\b", re.I)
+_NOTE_COLUMN = re.compile(r"^$|note|status|flag|comment|remark")
+_YES_OR_NO_COLUMN = re.compile(
+    r"(?:is_?)?(partial|incomplete|complete)(?:_(?:period|day|week|month|quarter|year|data))?"
+)
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,6 @@ class _Columns(Header):
     def is_period(self, name: str) -> bool:
         """Return whether a column's name is a period, or would be one with another option."""
         return _is_period(f"{self.year} {name[:100]}".strip())
-
-
-def date_columns(measure: Measure) -> list[str]:
-    """Return the file's columns of dates. A wide table needs none."""
-    return [] if measure.wide and measure.date_column == ["date"] else measure.date_column
 
 
 def loose_table(name: str, content: bytes, measure: Measure) -> pd.DataFrame:
@@ -89,12 +85,12 @@ def _columns(measure: Measure) -> list[str]:
         measure.by.get(one, one) for one in measure.labels if not (measure.values and one == "item")
     ]
     others = [*measure.where, *measure.where_not, *filter(None, [measure.release])]
-    return list(dict.fromkeys([*date_columns(measure), *figures, *labels, *others]))
+    return list(dict.fromkeys([*measure.date_column, *figures, *labels, *others]))
 
 
 def _header(measure: Measure) -> _Columns:
     required = tuple(dict.fromkeys((field_name(column),) for column in _columns(measure)))
-    year = "2000" if date_columns(measure) else ""
+    year = "2000" if measure.date_column else ""
     return _Columns(required, None, MAX_LINES_ABOVE_HEADER, measure.wide, year)
 
 
@@ -103,6 +99,7 @@ def _header(measure: Measure) -> _Columns:
 def _cells(name: str, content: bytes, header: _Columns) -> pd.DataFrame:
     keys, is_wide = [key for (key,) in header.required], header.is_wide
     records: list[dict[str, object]] = []
+    unread: dict[str, None] = {}
     with progress(f"Reading {name}") as advance:
         for row in rows_under(header, Path(name), content):
             if row.problem and not _is_note(row):
@@ -113,11 +110,14 @@ def _cells(name: str, content: bytes, header: _Columns) -> pd.DataFrame:
                 SEPARATOR: row.separator,
                 WHY: NO_DATE if row.problem else "",
             }
-            figures = (
-                {PERIOD: str(period), _FIGURE: None if is_blank(cell) else _flat(cell)}
-                for period, cell in (row.record.items() if is_wide else ())
-                if field_name(period) not in keys and header.is_period(str(period))
-            )
+            figures = []
+            for column, cell in row.record.items() if is_wide and not row.problem else ():
+                if field_name(column) not in keys and header.is_period(str(column)):
+                    figures.append(
+                        {PERIOD: column, _FIGURE: None if is_blank(cell) else _flat(cell)}
+                    )
+                elif field_name(column) not in (*keys, ""):
+                    unread[str(column)] = None
             records += [record | figure for figure in figures] or [record]
             if len(records) > MAX_ROWS:
                 raise UserError(
@@ -134,8 +134,13 @@ def _cells(name: str, content: bytes, header: _Columns) -> pd.DataFrame:
         names = ", ".join(column for column in table.columns if not column.startswith("_"))
         raise UserError(f"{name} has {what}. It has: {names}.")
     for column in table.columns:
-        if column not in keys and not column.startswith("_"):
-            table.loc[_marks_partial(column, table[column]), WHY] = f"a mark in {column} as partial"
+        if column not in keys and (
+            _NOTE_COLUMN.search(column) or _YES_OR_NO_COLUMN.fullmatch(column)
+        ):
+            why = f"a mark in {column or 'a note'} as partial or a forecast"
+            table.loc[_marks_unfinished(column, table[column]), WHY] = why
+    if unread:
+        say(f"  Columns that name no period: {', '.join(list(unread)[:MAX_COLUMNS_LISTED])}")
     return table
 
 
@@ -162,15 +167,12 @@ def _is_note(row: Row) -> bool:
     return bool(is_total or is_named) or not any(map(is_meant_as_date, cells))
 
 
-def _marks_partial(column: str, cells: "pd.Series[Any]") -> "pd.Series[bool]":
-    """Return which rows a column marks as unfinished, by a word or as `isPartial` does."""
-    text = cells.astype(str).where(cells.notna(), "")
-    is_flag = re.fullmatch(r"(?:is_?)?(partial|incomplete|complete)(?:_\w+)?", column)
-    if (
-        is_flag
-        and (flags := text.map({one: loosely(one) for one in text.unique()}))
-        .isin(["", *_FLAGS])
-        .all()
-    ):
-        return flags.map(_FLAGS) == (is_flag[1] != "complete")
-    return text.str.fullmatch(PARTIAL)
+def _marks_unfinished(column: str, cells: "pd.Series[Any]") -> "pd.Series[bool]":
+    """Return which rows a column marks as partial or as forecasts, as `isPartial` does."""
+    text = cells.astype(str).where(cells.notna(), "").str.lower()
+    if named := _YES_OR_NO_COLUMN.fullmatch(column):
+        yes, no = r"t(rue)?|y(es)?|1(\.0)?", r"f(alse)?|no?|0(\.0)?"
+        return text.str.fullmatch(no if named[1] == "complete" else yes)
+    is_marked = text.str.contains(PARTIAL) | text.str.fullmatch("f|forecast|project(ed|ion)")
+    # What is said of most rows describes the series, such as a total for the year to date.
+    return is_marked & (is_marked.mean() <= 0.5)

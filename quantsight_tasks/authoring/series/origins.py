@@ -137,7 +137,7 @@ def label_record(asked: Sequence[Series]) -> dict[str, Any]:
         }
         for series in asked
     }
-    return SeriesLabels(labels=labels, date_column=measure.date_column[0]).model_dump()
+    return SeriesLabels(labels=labels, date_column=next(iter(measure.date_column), "")).model_dump()
 
 
 def provenance(source: Source, files: Snapshot) -> str:

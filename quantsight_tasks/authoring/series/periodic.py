@@ -62,13 +62,14 @@ def part_periods(rows: pd.DataFrame, measure: Measure) -> frozenset[date]:
     return frozenset(ends[~is_first_day].dt.date if is_first_day.mean() > MIN_SHARE_ON_EDGE else ())
 
 
-def is_all_nines(value: float) -> bool:
+def looks_like_a_code(value: float) -> bool:
     """Return whether a figure is spelled as publishers' codes for a gap are.
 
-    >>> [is_all_nines(value) for value in (-999.99, -99, 9999, -8888, 99, -9, 990)]
-    [True, True, True, True, False, True, False]
+    >>> [looks_like_a_code(value) for value in (-999.99, 9999, -666, 1e20, 99, 990)]
+    [True, True, True, True, False, False]
     """
-    return bool(re.fullmatch(r"-9+(\.9+)?|9{3,}(\.9+)?|99\.99+|-?(8{4,}|7{4,})", f"{value:.12g}"))
+    codes = r"-9+(\.9+)?|-9{3,}\d|9{3,}(\.9+)?|99\.9+|-(\d)\3{2,}|8{4,}|7{4,}"
+    return abs(value) >= 1e20 or bool(re.fullmatch(codes, f"{value:.12g}"))
 
 
 def rounded(values: "pd.Series[float]", step: float) -> "pd.Series[float]":

@@ -7,31 +7,24 @@ from pathlib import PurePosixPath
 import jmespath  # type: ignore[import-untyped]
 import pandas as pd
 
-from quantsight_tasks.authoring.series.calendars import MONTHS
 from quantsight_tasks.authoring.series.declaration import Cell, Measure, Source
 from quantsight_tasks.authoring.series.loading import source_function
 from quantsight_tasks.authoring.series.loose_cells import (
+    KIND,
     loose_dates,
-    loose_figures,
     loose_text,
-    one_spelling_each,
 )
 from quantsight_tasks.authoring.series.loose_files import (
     PERIOD,
-    PLACE,
-    SEPARATOR,
-    WHY,
-    date_columns,
     loose_table,
 )
+from quantsight_tasks.authoring.series.loose_rows import leaving_out, loose_rows, of_another_period
 from quantsight_tasks.authoring.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import loosely
 
 BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
-MAX_PROBLEMS_SHOWN = 10
-_NO_RELEASE = "the day of its release can't be read"
 
 
 def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame:
@@ -43,20 +36,16 @@ def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFr
     """
     rows = every_row(source, measure, files)
     rows = leaving_out(rows, of_another_period(rows, measure), "another kind of period")
-    if (
-        measure.loose
-        and measure.period == "month"
-        and (rows["kind"] == "month").mean() > MIN_SHARE_ON_EDGE
-    ):
+    if KIND in rows and (rows[KIND] == "month").mean() > MIN_SHARE_ON_EDGE:
         # Months are read as their first days, from which a stray day's row must stand apart.
-        rows.loc[(rows["kind"] == "") & (rows["date"].dt.day == 1), "date"] += pd.Timedelta(days=1)
+        rows.loc[(rows[KIND] == "") & (rows["date"].dt.day == 1), "date"] += pd.Timedelta(days=1)
     return rows
 
 
 def every_row(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame:
     """Return what `measure_rows` does, whatever kind of period each row names.
 
-    A loose measure's rows also have a `kind`, a `flag`, their `decimals` and their `PLACE`, and
+    A loose measure's rows also have a `KIND`, a `FLAG`, their `DECIMALS` and their `PLACE`, and
     `attrs["left_out"]` gives, for each reason, a count of rows and the place of the first.
     """
     table = read_cells(source, measure, files)
@@ -66,11 +55,11 @@ def every_row(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame
     rows = _labelled(wanted_rows(table, measure), measure).assign(date=days)
     # In a list of events, a file with no row for a series says something of it too.
     if measure.file and measure.gaps not in ("zero", "any"):
-        rows["_file"] = table["file"]
+        rows["_file"] = table["_file"]
     if dates is None:
         rows = _strict_cells(rows.dropna(subset=measure.labels), table, written, measure)
     else:
-        rows = _loose_cells(rows, table, dates, measure)
+        rows = loose_rows(rows, table, dates, _date_parts(table, measure), measure)
     rows = leaving_out(rows, rows["date"].isin(pd.to_datetime(measure.skip_days)), "a stray date")
     rows = rows.dropna(subset=["date"]).reset_index(drop=True)
     rows.attrs["span"] = (days.min(), days.max())
@@ -84,35 +73,20 @@ def read_cells(source: Source, measure: Measure, files: Snapshot) -> pd.DataFram
         return table.reset_index(drop=True)
     names = [name for pattern in measure.file for name in files.names(pattern) or [pattern]]
     names = [name.removesuffix(".gz") for name in names]
-    tables = [_read_file(files, name, measure).assign(file=name) for name in names]
-    return pd.concat(tables, ignore_index=True)
+    tables = [_read_file(files, name, measure).assign(_file=name) for name in names]
+    table = pd.concat(tables, ignore_index=True)
+    return table if measure.loose and "file" in table else table.assign(file=table["_file"])
 
 
 def written_dates(table: pd.DataFrame, measure: Measure) -> "pd.Series[str]":
     """Return each row's date as it is written, with its columns joined by spaces."""
-    columns = [*date_columns(measure), *([PERIOD] if measure.wide else [])]
-    first, *others = (_text(_column(table, column), measure.loose) for column in columns)
+    first, *others = _date_parts(table, measure)
     return first.str.cat(pd.concat(others, axis=1), sep=" ") if others else first
 
 
-def of_another_period(rows: pd.DataFrame, measure: Measure) -> "pd.Series[bool]":
-    """Return which rows name a period of another kind, as a year's total among months does."""
-    kinds = rows.get("kind", pd.Series("", index=rows.index))
-    # Where no row names a quarter or a year, a month may stand for one.
-    by_month = measure.period in MONTHS and not (kinds == measure.period).any()
-    return ~kinds.isin(["", "month" if by_month else measure.period])
-
-
-def leaving_out(rows: pd.DataFrame, unwanted: "pd.Series[bool]", why: str) -> pd.DataFrame:
-    """Return the other rows, and count these where they have places."""
-    if not unwanted.any():
-        return rows
-    kept = rows[~unwanted].copy()
-    if PLACE in rows:
-        places = rows.loc[unwanted, PLACE]
-        counted = {why: (places.nunique(), places.iloc[0])}
-        kept.attrs["left_out"] = rows.attrs.get("left_out", {}) | counted
-    return kept
+def _date_parts(table: pd.DataFrame, measure: Measure) -> list["pd.Series[str]"]:
+    columns = [*measure.date_column, *([PERIOD] if measure.wide else [])]
+    return [_text(_column(table, column), measure.loose) for column in columns]
 
 
 def _strict_cells(
@@ -131,34 +105,6 @@ def _strict_cells(
     if measure.function and "fact" in table:
         rows["fact"] = table["fact"]
     return rows
-
-
-def _loose_cells(
-    rows: pd.DataFrame, table: pd.DataFrame, dates: pd.DataFrame, measure: Measure
-) -> pd.DataFrame:
-    """Read the figures. A row that holds none is counted, and one that is wrong is refused."""
-    rows = rows.assign(kind=dates["kind"], fault=dates["fault"], **{PLACE: table[PLACE]})
-    rows[WHY] = table[WHY].mask(table[WHY] == "", dates["why"])
-    if measure.release:
-        days = loose_dates(table[measure.release], measure)["date"]
-        rows["release"], is_dated = days, rows[WHY] == ""
-        rows["fault"] = rows["fault"].mask(is_dated & rows["release"].isna(), _NO_RELEASE)
-    rows = rows.reset_index(drop=True)
-    rows.loc[(rows[WHY] == "") & rows[measure.labels].isna().any(axis=1), WHY] = "no label"
-    # A note's numbers are no evidence of how figures are written.
-    cells = rows["value"].where((rows[WHY] == "") | (rows["fault"] != ""))
-    figures = loose_figures(cells, set(table[SEPARATOR].dropna()), measure)
-    faults = rows["fault"].where(
-        figures["value"].notna(), figures["fault"].where(rows[WHY] == "", "")
-    )
-    if (wrong := rows[PLACE].str.cat(faults, sep=": ")[faults != ""].drop_duplicates()).size:
-        shown = "".join(f"\n  {line}" for line in wrong[:MAX_PROBLEMS_SHOWN])
-        raise UserError(f"{len(wrong):,} rows can't be read:{shown}")
-    reasons = rows[WHY].mask(rows[WHY] == "", figures["why"])
-    rows = rows.assign(**figures[["value", "decimals", "flag"]]).drop(columns=[WHY, "fault"])
-    for why in filter(None, reasons.unique()):
-        rows = leaving_out(rows, reasons[rows.index] == why, why)
-    return one_spelling_each(rows, measure.labels)
 
 
 def _read_file(files: Snapshot, name: str, measure: Measure) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from itertools import pairwise
 
-from quantsight_tasks.authoring.series.periodic import is_all_nines
+from quantsight_tasks.authoring.series.periodic import looks_like_a_code
 from quantsight_tasks.authoring.series.rules import FIGURES_FROZEN, SeriesRule
 from quantsight_tasks.authoring.series.series import Series
 from quantsight_tasks.parsing.numbers import format_number
@@ -61,7 +61,7 @@ def wrong_figure(question: Question, rule: SeriesRule, value: float, figures: Fi
     if not value and (lower or 0) > 0 and 0 not in rule.figures.values() and not is_followed:
         return "it is zero and no later figure follows, so it may be a placeholder"
     is_well_outside = _widths_outside(question, value) > NEAR
-    if is_all_nines(value) and is_far_out(question, value):
+    if looks_like_a_code(value) and is_far_out(question, value):
         return "it is far outside the reference, and looks like a code for a gap"
     if is_well_outside and rule.figures and figures.keys().isdisjoint(rule.figures):
         return (

@@ -42,6 +42,7 @@ class Table(BaseModel):
     weeks: Weeks | None = None
     year_ends: str | None = None
     date_order: DateOrder | None = None
+    decimal: Literal[".", ","] | None = None
     wide: bool = False
     missing: list[str] = []
     where: dict[str, list[str]] = {}
@@ -64,8 +65,9 @@ class Table(BaseModel):
             "function": "",
             "loose": True,
             "wide": self.wide,
-            "date_column": dates or ["date"],
-            "value": self.value_column[0] if is_one else "value",
+            "date_column": dates,
+            "value": self.value_column[0] if is_one else "_figure",
+            "decimal": self.decimal or "any",
             "values": {} if is_one else {column: column for column in self.value_column},
             "by": self.columns,
             "where": self.where,
@@ -81,7 +83,7 @@ class Table(BaseModel):
         if labels := [*self.columns, *(["item"] if keys["values"] else [])]:
             subject += " for " + ", ".join(f"{{{label}}}" for label in labels)
         wording = {
-            "name": _slug(keys["value"]),
+            "name": _slug(self.value_column[0]) if len(self.value_column) == 1 else "value",
             "subject": subject,
             "question": f"What will the figure for {subject} be {{when}}, in {unit}?",
             "unit": unit,

@@ -1,19 +1,17 @@
 """Finds the calendar of a user's table, and refuses one whose dates could mean two things."""
 
-import re
-from collections.abc import Collection
 from datetime import date
 from typing import Any
 
 import pandas as pd
 
 from quantsight_tasks.authoring.series.calendars import MONTHS, WEEKDAYS, Calendar
+from quantsight_tasks.authoring.series.loose_cells import KIND
 from quantsight_tasks.authoring.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.authoring.series.table import START_NAMES, Table
+from quantsight_tasks.authoring.series.table_dates import hint
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.dates import DateOrder, date_order, is_ambiguous, month_end
-from quantsight_tasks.parsing.periods import year_and_number
-from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.parsing.dates import month_end
 
 # The days from one row to the next. Some firms' quarters and years are whole weeks.
 _GAPS = {
@@ -22,12 +20,6 @@ _GAPS = {
 }  # fmt: skip
 # A weekend or a holiday moves a date by up to this many days.
 _SLACK = 3
-_HINTS = {
-    "week": r"week|wk",
-    "quarter": r"quarter|qtr",
-    "half-year": r"half|semester",
-    "month": r"month",
-}
 _EDGE_HINTS = {
     "start": START_NAMES,
     "end": r"(?:^|_|week)end(?:ing|ed|s)?(?:$|_|date)|^w_?e$",
@@ -37,47 +29,42 @@ _EACH_ITS_DAY = "--period irregular if each figure is known on its date"
 Keys = dict[str, Any]
 
 
-def find_spelling(cells: Collection[str], table: Table) -> Keys:
-    """Return the keys of a measure that say how to read the table's distinct dates."""
-    return {"date_order": _order(cells, table), "numbered": _numbered(cells, table)}
-
-
 def find_calendar(rows: pd.DataFrame, labels: list[str], table: Table) -> Keys:
-    """Return the calendar keys of a measure that fit the `date` and `kind` of the rows."""
-    kinds = sorted(set(rows["kind"]) - {""})
+    """Return the calendar keys of a measure that fit the dates of the rows."""
+    kinds = sorted(set(rows[KIND]) - {""})
     if len(kinds) > 1 and table.period not in kinds:
         named = " and ".join(f"{kind}s" for kind in kinds)
         raise UserError(f"The dates name both {named}. Choose one kind with --period.")
     kind = table.period if table.period in kinds else next(iter(kinds), "")
-    rows = (
-        rows[rows["kind"].isin([kind, ""])].drop_duplicates(["date", *labels]).sort_values("date")
-    )
+    if kind == "month" and len(table.date_column) + table.wide > 1:
+        _refuse_fiscal_months(rows, labels)
+    rows = rows[rows[KIND].isin([kind, ""])].drop_duplicates(["date", *labels]).sort_values("date")
     if kind not in ("", "month") and table.period in (None, kind):
-        return {"period": kind} | (_named_year(table) if kind == "year" else {})
+        return {"period": kind} | ({"year_ends": table.year_ends} if table.year_ends else {})
     days = rows["date"]
     gaps = (rows.groupby(labels)["date"].diff() if labels else days.diff()).dt.days.dropna()
     spaced = _spacing(gaps, days, table) if table.period in (None, "day", "irregular") else None
     period = table.period or spaced or ("month" if kind else "irregular")
-    if kind and period not in MONTHS and not (table.period and (rows["kind"] == "").any()):
-        raise UserError(f"Some dates name {kind}s, among others a {period} apart. Give --period.")
+    if kind and period not in MONTHS:
+        if (rows[KIND] == kind).all():
+            raise UserError(f"The dates name {kind}s. Give another --period, and see --dated-by.")
+        if not table.period:
+            raise UserError(f"Some dates name {kind}s, and others days. Choose with --period.")
     if not table.period and labels:
         _refuse_slower_series(rows, gaps, labels, period)
+    edge = table.dated_by or hint(_EDGE_HINTS, table)
     if period in ("day", "irregular"):
-        if table.dated_by == "start" and spaced != "day":
-            raise UserError("--dated-by start needs to know where a period ends. Give --period.")
-        is_yearly = spaced == "year" and days.dt.strftime("%m-%d").nunique() == 1
-        return (
-            _on_one_day(days)
-            if is_yearly
-            else {"period": spaced if spaced == "day" else "irregular"}
-        )
-    edge = table.dated_by or _hint(_EDGE_HINTS, table)
+        if edge == "start" and spaced != "day" and (table.dated_by or not table.period):
+            raise UserError(
+                f"The dates open periods of no known length. Give --period, or {_EACH_ITS_DAY}."
+            )
+        return _each_its_day(days, spaced)
     return _weekly(days, edge, table) if period == "week" else _by_months(days, period, edge, table)
 
 
 def stray_days(rows: pd.DataFrame, labels: list[str], calendar: Calendar) -> list[date]:
     """Return the dates that are unlike the others, such as one day's among months."""
-    days, is_named = rows["date"], rows["kind"] != ""
+    days, is_named = rows["date"], rows[KIND] != ""
     is_usual = pd.Series(True, index=rows.index)
     if calendar.frequency == "week":
         shift = (days.dt.day_of_week.mode()[0] - days.dt.day_of_week + _SLACK) % 7 - _SLACK
@@ -93,56 +80,6 @@ def stray_days(rows: pd.DataFrame, labels: list[str], calendar: Calendar) -> lis
     return sorted(set(days[~is_usual].dt.date)) if is_usual.mean() > MIN_SHARE_ON_EDGE else []
 
 
-def _hint(patterns: dict[str, str], table: Table) -> str | None:
-    names = [field_name(column) for column in table.date_column]
-    found = (key for key, words in patterns.items() for name in names if re.search(words, name))
-    return next(found, None)
-
-
-def _order(cells: Collection[str], table: Table) -> DateOrder | None:
-    order = date_order(cells) or table.date_order
-    doubtful = [cell for cell in cells if is_ambiguous(cell, order)]
-    if not doubtful:
-        return order
-    first, second, years = map(
-        set, zip(*(re.findall(r"\d+", c)[:3] for c in doubtful), strict=True)
-    )
-    # Nobody publishes only the first twelve days of each January.
-    if all(len(year) == 4 for year in years) and (len(years) > 1 or table.period in MONTHS):
-        for part, order in ((first, "dmy"), (second, "mdy")):
-            if set(map(int, part)) == {1}:
-                return order
-    raise UserError(f"{doubtful[0]!r} could be day first or month first. Give --date-order.")
-
-
-def _numbered(cells: Collection[str], table: Table) -> str:
-    """Return what the second number is in dates such as 2025-03 and 202503."""
-    pairs = {pair: cell for cell in cells if (pair := year_and_number(cell))}
-    if not pairs:
-        return "month"
-    example, numbers = next(iter(pairs.values())), {number for _, number in pairs}
-    said = table.period or ("week" if table.weeks else _hint(_HINTS, table))
-    if len(pairs) > 1 and all(number in (year + 1, (year + 1) % 100) for year, number in pairs):
-        if table.period == "year" or table.year_ends:
-            return "year"
-        raise UserError(
-            f"{example!r} names a year that spans two, not a month. Give --period year, and its "
-            "last day as in --year-ends 06-30."
-        )
-    if said == "week" or sum(number > 12 for number in numbers) > 1:
-        if not table.weeks:
-            raise UserError(
-                f"{example!r} seems to number a week. Give --weeks iso (Monday to Sunday) or "
-                "--weeks mmwr (Sunday to Saturday), or else --period month."
-            )
-        return "week"
-    if said in ("quarter", "half-year") and max(numbers) <= 12 // MONTHS[said]:
-        return said
-    if not said and 1 < len(numbers) <= max(numbers) <= 4 and len(pairs) > len(numbers):
-        raise UserError(f"{example!r} could number a month or a part of a year. Give --period.")
-    return "month"
-
-
 def _spacing(gaps: "pd.Series[float]", days: "pd.Series[pd.Timestamp]", table: Table) -> str | None:
     """Return the period that lies between most rows, or None if they follow no calendar."""
     if gaps.empty:
@@ -152,7 +89,7 @@ def _spacing(gaps: "pd.Series[float]", days: "pd.Series[pd.Timestamp]", table: T
     if period == "month" and len(gaps) > 2 and (gaps == 28).all():
         period = None
     is_steady = ((gaps - usual).abs() <= _SLACK).mean() > MIN_SHARE_ON_EDGE
-    could_be_starts = usual > 7 and (is_steady or (days.dt.day == 1).all())
+    could_be_starts = usual > 7 and (is_steady or (days.dt.day == 1).mean() > 0.5)
     if not period and could_be_starts and not (table.period or table.dated_by == "end"):
         raise UserError(
             f"The dates are about {usual:.0f} days apart, and each could open a period that ends "
@@ -167,10 +104,25 @@ def _refuse_slower_series(
     """Refuse a quarterly series among monthly ones, whose figures would be known too early."""
     own = gaps.groupby([rows[label] for label in labels]).agg(["min", "median", "size"])
     is_slower = own["min"] > 2 * Calendar(period).days  # type: ignore[arg-type]
-    if (slower := own[is_slower & (own["median"] - own["min"] <= _SLACK) & (own["size"] > 3)]).size:
+    if (slower := own[is_slower & (own["median"] - own["min"] <= _SLACK) & (own["size"] > 1)]).size:
         raise UserError(
             f"The figures of {slower.index[0]} are {slower['min'].iloc[0]:.0f} days apart, and the "
-            f"others' a {period}. Choose series with --where or --value, or give --period {period}."
+            f"others' a {period}. Choose series with --where or --value. Give --period {period} "
+            f"only if each of those figures covers one {period} too."
+        )
+
+
+def _refuse_fiscal_months(rows: pd.DataFrame, labels: list[str]) -> None:
+    """Refuse a table whose December and January stand side by side under one year."""
+    months = rows["date"].dt.year * 12 + rows["date"].dt.month
+    steps = months.groupby([rows[label] for label in labels]).diff() if labels else months.diff()
+    is_wrap = (steps == -11) & (rows["date"].dt.month == 1) | (steps == 11) & (
+        rows["date"].dt.month == 12
+    )
+    if is_wrap.sum() > 1 and (steps.abs() == 1).mean() > 0.5:
+        raise UserError(
+            "January follows December within one year, so the years are not the calendar's. "
+            "Write each month with its calendar year."
         )
 
 
@@ -191,39 +143,49 @@ def _by_months(
     """Return the calendar of months, quarters, half-years or years, whichever month they end in."""
     if table.is_asked:
         return {"period": period}
-    length = MONTHS[period]
-    is_first = (days.dt.day <= _SLACK + 1).mean() > MIN_SHARE_ON_EDGE
+    if period == "year" and table.year_ends:
+        if not _fall_at_ends(days, Calendar("year", year_ends=table.year_ends)):
+            raise UserError(
+                f"The dates neither open nor close years that end on {table.year_ends}."
+            )
+        return {"period": period, "year_ends": table.year_ends}
+    early, late = days.dt.day <= _SLACK + 1, days.dt.days_in_month - days.dt.day < 7
+    is_first, is_last = (one.mean() > MIN_SHARE_ON_EDGE for one in (early, late))
     if edge == "start" and not is_first:
         raise UserError(f"A {period} must start on a month's first day. Date each by its last day.")
     if period == "month":
         return {"period": period}
-    if period == "year" and table.year_ends:
-        return {"period": period, "year_ends": table.year_ends}
+    length = MONTHS[period]
     month = int(((days.dt.month - 1) % length).mode()[0]) + 1
-    if not edge:
-        is_last = (days.dt.days_in_month - days.dt.day < 7).mean() > MIN_SHARE_ON_EDGE
-        if is_first and month == 1:
-            edge = "start"
-        elif period == "year" and is_last and month != 12 and not table.period:
-            return (
-                _on_one_day(days)
-                if days.dt.strftime("%m-%d").nunique() == 1
-                else {"period": "irregular"}
-            )
-        elif not is_last and (is_first or month != length):
+    if early.any() and late.any() and days.dt.day_of_week.nunique() == 1:
+        # Periods of whole weeks, as in a year of 52 or 53, fit no calendar of months.
+        if edge != "end":
             raise _which_edge(f"like {days.iloc[0]:%Y-%m-%d}", period)
+        return {"period": "irregular"}
+    if is_first and month == 1 and not table.dated_by:
+        edge = "start"
+    elif not edge and period == "year" and is_last and month != 12 and not table.period:
+        return _each_its_day(days, period)
+    elif not edge and not is_last and (is_first or month != length):
+        raise _which_edge(f"like {days.iloc[0]:%Y-%m-%d}", period)
+    elif not (is_first or is_last or month == length):
+        return _each_its_day(days, period)
     last = (month - 2) % 12 + 1 if edge == "start" else month
     if period == "year":
         return {"period": period, "year_ends": f"{month_end(2001, last):%m-%d}"}
     return {"period": period, "ends_in_month": 12 - (12 - last) % length}
 
 
-def _named_year(table: Table) -> Keys:
-    return {"year_ends": table.year_ends} if table.year_ends else {}
+def _fall_at_ends(days: "pd.Series[pd.Timestamp]", calendar: Calendar) -> bool:
+    week = pd.Timedelta(days=7)
+    return (calendar.ends(days - week) != calendar.ends(days + week)).mean() > MIN_SHARE_ON_EDGE
 
 
-def _on_one_day(days: "pd.Series[pd.Timestamp]") -> Keys:
-    return {"period": "year", "year_ends": f"{days.iloc[0]:%m-%d}", "span_days": 1}
+def _each_its_day(days: "pd.Series[pd.Timestamp]", spacing: str | None) -> Keys:
+    """Return the calendar of figures that are each of one day."""
+    if spacing == "year" and days.dt.strftime("%m-%d").nunique() == 1:
+        return {"period": "year", "year_ends": f"{days.iloc[0]:%m-%d}", "span_days": 1}
+    return {"period": "day" if spacing == "day" else "irregular"}
 
 
 def _which_edge(dates: str, period: str) -> UserError:

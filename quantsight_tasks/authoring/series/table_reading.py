@@ -1,6 +1,7 @@
-"""Completes a table's declaration from its figures, and says what was understood."""
+"""Completes a table's declaration from its figures."""
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -10,29 +11,35 @@ import pandas as pd
 
 from quantsight_tasks.authoring.series.archive import Archive
 from quantsight_tasks.authoring.series.declaration import Measure, Source
-from quantsight_tasks.authoring.series.loose_cells import loose_text
+from quantsight_tasks.authoring.series.loose_cells import DECIMALS, loose_text
 from quantsight_tasks.authoring.series.loose_files import PLACE, has_columns
-from quantsight_tasks.authoring.series.periodic import is_all_nines, rounded
+from quantsight_tasks.authoring.series.loose_rows import leaving_out, of_another_period
+from quantsight_tasks.authoring.series.periodic import looks_like_a_code
 from quantsight_tasks.authoring.series.reading import (
     every_row,
-    leaving_out,
-    of_another_period,
     read_cells,
     wanted_rows,
     written_dates,
 )
 from quantsight_tasks.authoring.series.snapshot import Snapshot, saved_on
 from quantsight_tasks.authoring.series.table import Table
-from quantsight_tasks.authoring.series.table_periods import find_calendar, find_spelling, stray_days
+from quantsight_tasks.authoring.series.table_dates import check_fiscal, find_spelling
+from quantsight_tasks.authoring.series.table_periods import (
+    find_calendar,
+    stray_days,
+)
+from quantsight_tasks.authoring.series.table_summary import describe, left_out
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import loosely
-from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.parsing.rows import field_name
 from quantsight_tasks.progress import say
 
 SIGNIFICANT_DIGITS = 7
-SERIES_SHOWN = 8
-_TOTALS = {"total", "totals", "grand total", "subtotal", "overall"}
+_TOTAL = re.compile(
+    r"(?i:(?:grand |sub)?totals?|overall)|[Aa]ll|(?:[Tt]otal|[Aa]ll) [a-z].*|.+ total"
+)
+# So is "All Regions", but not "All Saints", which only its size can tell.
+_MAYBE_TOTAL = re.compile(r"(?:total|all) .+|.+ total", re.I)
 
 
 def find_table(table: Table, data_dir: Path | None) -> Path:
@@ -66,16 +73,13 @@ def _declared(table: Table, path: Path, files: Snapshot) -> Source:
     source, labels = table.source(path, measure), measure.labels
     cells = read_cells(source, measure, files)
     _check_where(cells, table)
-    dates = written_dates(wanted_rows(cells, measure), measure).dropna().unique()
-    measure = measure.model_copy(update=find_spelling(list(dates), table))
+    dates = written_dates(wanted_rows(cells, measure), measure).dropna().unique().tolist()
+    measure = measure.model_copy(update=find_spelling(dates, table))
     rows = every_row(source, measure, files)
     if rows.empty:
-        raise UserError(f"{path} holds no figures. Left out: {_left_out(rows)}.")
+        raise UserError(f"{path} holds no figures. Left out: {left_out(rows)}.")
     measure = measure.model_copy(update=find_calendar(rows, labels, table))
-    if table.year_ends and measure.year_ends != table.year_ends:
-        raise UserError(
-            f"--year-ends is for years, and these are {measure.period}s. See --dated-by."
-        )
+    check_fiscal(rows, dates, measure, table)
     if measure.numbered == "year":
         # Where its last day is not given, such a year may lie anywhere in the two.
         span = None if table.year_ends else 730
@@ -96,7 +100,7 @@ def _declared(table: Table, path: Path, files: Snapshot) -> Source:
     _refuse_repeats(rows, labels, measure.period)
     if "none" not in table.missing:
         _refuse_codes(rows, labels)
-    totals = {label: names for label in labels if (names := _totals(rows, label, labels))}
+    totals = {label: names for label in labels if (names := _totals(rows, label))}
     # A total that the user names is asked about, and then nothing is independent of it.
     is_named = any(label == "item" or _is_chosen(table, label) for label in totals)
     for label, names in {} if is_named else totals.items():
@@ -106,7 +110,7 @@ def _declared(table: Table, path: Path, files: Snapshot) -> Source:
     is_known = (published.dt.date <= table.cutoff) & (rows["end"].dt.date <= table.cutoff)
     keys = {"skip_days": strays, "where_not": where_not, "step": _step(rows[is_known])}
     measure = measure.model_copy(update=keys)
-    _describe(rows, rows[is_known] if table.is_preview else rows, measure, is_named)
+    describe(rows, rows[is_known] if table.is_preview else rows, measure, is_named)
     return table.source(path, measure).model_copy(update={"cluster_by_series": not is_named})
 
 
@@ -142,12 +146,12 @@ def _refuse_repeats(rows: pd.DataFrame, labels: list[str], period: str) -> None:
 def _refuse_codes(rows: pd.DataFrame, labels: list[str]) -> None:
     """Refuse a figure such as -999.99 that lies far outside the rest of its series."""
     values = rows["value"]
-    is_nines = values.isin([value for value in values.unique() if is_all_nines(value)])
-    others = values.mask(is_nines).groupby([rows[label] for label in labels] or np.zeros(len(rows)))
+    is_like = values.isin([value for value in values.unique() if looks_like_a_code(value)])
+    others = values.mask(is_like).groupby([rows[label] for label in labels] or np.zeros(len(rows)))
     low, high = others.transform("min"), others.transform("max")
     is_too_low = (values < 0) & ~((low < 0) & (values >= 2 * low - high))
-    is_too_high = values > 2 * high.clip(lower=40)
-    if (codes := rows[is_nines & (is_too_low | is_too_high)]).size:
+    is_too_high = values > np.minimum(2 * high, 1.25 * high + 2 * (high - low)).clip(40)
+    if (codes := rows[is_like & (is_too_low | is_too_high)]).size:
         place, code = codes[PLACE].iloc[0], f"{codes['value'].iloc[0]:.12g}"
         raise UserError(
             f"{place}: {code} looks like a code for a gap. Give --missing {code}, or --missing "
@@ -155,63 +159,19 @@ def _refuse_codes(rows: pd.DataFrame, labels: list[str]) -> None:
         )
 
 
-def _totals(rows: pd.DataFrame, label: str, labels: list[str]) -> list[str]:
-    """Return the values of a label that are called a total, or are the sum of the others."""
-    keys = [
-        "end",
-        *rows.columns.intersection(["release"]),
-        *(one for one in labels if one != label),
-    ]
-    parts = rows.groupby(keys)["value"]
-    is_sum = np.isclose(2 * rows["value"], parts.transform("sum"), rtol=0.005)
-    shares = ((parts.transform("size") > 2) & is_sum).groupby(rows[label]).mean()
+def _totals(rows: pd.DataFrame, label: str) -> list[str]:
+    """Return the values of a label that are called a total of its others."""
+    sizes = rows["value"].abs().groupby(rows[label]).mean()
     names = [
-        str(n)
-        for n, share in shares.items()
-        if share > 0.9 or loosely(n) in _TOTALS or n in ("All", "all")
+        name
+        for name in map(str, sizes.index)
+        if _TOTAL.fullmatch(name) or (_MAYBE_TOTAL.fullmatch(name) and name == sizes.idxmax())
     ]
-    return names if len(names) < len(shares) else []
+    return names if len(names) < len(sizes) else []
 
 
 def _step(known: pd.DataFrame) -> float:
     """Return the last decimal place that the figures are written with, up to seven digits."""
     smallest = min((abs(value) for value in known["value"] if value), default=1)
     limit = SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(smallest))
-    return float(f"1e{-max(0, min(max(known['decimals'], default=0), max(limit, 2)))}")
-
-
-def _describe(
-    rows: pd.DataFrame, shown: pd.DataFrame, measure: Measure, is_one_cluster: bool
-) -> None:
-    series = [", ".join(names) for names in rows[measure.labels].drop_duplicates().to_numpy()]
-    names = "; ".join(series[:SERIES_SHOWN] + ["..."] * (len(series) > SERIES_SHOWN))
-    together = ". They are one cluster, since one is their total" if is_one_cluster else ""
-    lines = {
-        "Period": measure.period,
-        "Series": f"{len(series):,} ({names}){together}" if measure.labels else "1",
-    }
-    ordered = shown.sort_values(["end", *shown.columns.intersection(["release"])])
-    for which, place in {"First figure": 0, "Last figure": -1}.items() if len(shown) else ():
-        row = ordered.iloc[place]
-        end = row["end"].date()
-        days = " to ".join(dict.fromkeys(map(str, [measure.calendar.start(end), end])))
-        lines[which] = ", ".join(
-            [f"{format_number(row['value'])} for {days}", *row[measure.labels]]
-        )
-    changed = (~np.isclose(rounded(shown["value"], measure.step), shown["value"])).sum()
-    lines["Rounded to"] = format_number(measure.step) + (
-        f", which changes {changed:,} figures" if changed else ""
-    )
-    if flagged := (rows["flag"] != "").sum():
-        lines["Read without their flags"] = f"{flagged:,} figures"
-    lines["Left out"] = _left_out(rows)
-    for name, text in lines.items():
-        say(f"  {name}: {text}")
-
-
-def _left_out(rows: pd.DataFrame) -> str:
-    reasons = (
-        f"{count:,} row{'s' * (count > 1)} with {why} (the first is {place.rpartition(', ')[2]})"
-        for why, (count, place) in rows.attrs.get("left_out", {}).items()
-    )
-    return "; ".join(reasons) or "no rows"
+    return float(f"1e{-max(0, min(max(known[DECIMALS], default=0), max(limit, 2)))}")
