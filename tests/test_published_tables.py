@@ -162,6 +162,7 @@ def test_a_figure_is_known_only_once_its_period_is_over(text, options, first_ask
         (MONTHLY.replace(",103", ",1,030"), COLUMNS, "more cells than the header"),
         (MONTHLY, f"{COLUMNS} --where date=1999", "The rows have: '2023-01'"),
         ("Harbours\n\n" + MONTHLY.replace(",", ";"), "--date day --value value", "'date', 'value'"),
+        ("2022,2023\n5,6\n", "--wide --by port", "has the columns '2022', '2023'"),
         (MONTHLY, "--wide", "has the columns 'date', 'value'"),
         (MONTHLY.partition("\n")[2], COLUMNS, "no header row"),
         (

@@ -93,9 +93,10 @@ class Header:
         usual = max(multimode(widths[-1000:]), default=0)
         first = next((row for row, width in zip(rows, widths, strict=True) if width >= usual), [])
         names = list(filter(None, first))
-        words = [name for name in names if re.search(r"[^\W\d]{2}|^[^\W\d]$", name)]
+        has_words = any(re.search(r"[^\W\d]{2}|^[^\W\d]$", name) for name in names)
+        are_periods = len(names) > 1 and all(re.match(r"(19|20)\d\d", name) for name in names)
         found = "has no header row"
-        if words:
+        if has_words or are_periods:
             more = ["and more"] if len(names) > MAX_COLUMNS_LISTED else []
             listed = [repr(name[:60]) for name in names[:MAX_COLUMNS_LISTED]]
             found = f"has the columns {', '.join(listed + more)}"

@@ -132,7 +132,7 @@ def _cells(name: str, content: bytes, header: _Columns) -> pd.DataFrame:
             "no column for a period" if absent == [PERIOD] else f"nothing in a column {absent[0]!r}"
         )
         names = ", ".join(column for column in table.columns if not column.startswith("_"))
-        raise UserError(f"{name} has {what}. It has: {names}.")
+        raise UserError(f"{name} has {what}. It has: {names or 'no other'}.")
     for column in table.columns:
         if column not in keys and (
             _NOTE_COLUMN.search(column) or _YES_OR_NO_COLUMN.fullmatch(column)
