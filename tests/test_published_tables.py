@@ -186,6 +186,7 @@ def test_a_table_that_could_mean_two_things_is_refused(text, options, named):
         (MONTHLY + "Total,2676\nTotal 2024,1410\n,2676\n", COLUMNS, "3 rows with no date"),
         (MONTHLY + ',2676,Grand total\nSource: Port, 2024, "A\n', COLUMNS, "2 rows with no date"),
         (MONTHLY.replace("value\n", "value\nUnit,ships\nBase,1.000\n"), COLUMNS, "is line 2"),
+        (MONTHLY + "Last updated on 03/04/2025\n", COLUMNS, "1 row with no date"),
         (MONTHLY + "2023,1266\n2023 Q1,303\n", f"{COLUMNS} --period month", "2 rows with another"),
         (MONTHLY.replace(",101", ",<1").replace(",102", ",: c"), COLUMNS, "1 row with only a bound"),
         (MONTHLY.replace(",121", ",121 b").replace(",122", ",122*"), COLUMNS, "flags: 2 figures"),
@@ -258,7 +259,7 @@ def test_each_value_column_is_a_series_and_a_preview_shows_no_outcome():
 
 
 def test_only_the_releases_up_to_the_cutoff_are_known():
-    releases = [("5 Aug 2024", 19, 0), ("2024-08", 19, 500), ("5 Jan 2025", 24, 500)]
+    releases = [("31 Jul 2024", 19, 0), ("2024-08", 19, 500), ("5 Jan 2025", 24, 500)]
     rows = (
         f"{MONTHS[n]:%F},{100 + n + more},{day}\n" for day, ns, more in releases for n in range(ns)
     )

@@ -67,12 +67,15 @@ def loose_rows(
     return one_spelling_each(rows, measure.labels)
 
 
-def of_another_period(rows: pd.DataFrame, measure: Measure) -> "pd.Series[bool]":
-    """Return which rows name a period of another kind, as a year's total among months does."""
-    kinds = rows.get(KIND, pd.Series("", index=rows.index))
+def of_own_period(rows: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Leave out the rows that name another kind of period, as a year's total among months does."""
+    if not measure.loose:
+        return rows
+    kinds = rows[KIND]
     # Where no row names a quarter or a year, a month may stand for one.
     by_month = measure.period in MONTHS and not (kinds == measure.period).any()
-    return ~kinds.isin(["", "month" if by_month else measure.period])
+    is_own = kinds.isin(["", "month" if by_month else measure.period])
+    return leaving_out(rows, ~is_own, "another kind of period")
 
 
 def leaving_out(rows: pd.DataFrame, unwanted: "pd.Series[bool]", why: str) -> pd.DataFrame:

@@ -9,16 +9,9 @@ import pandas as pd
 
 from quantsight_tasks.authoring.series.declaration import Cell, Measure, Source
 from quantsight_tasks.authoring.series.loading import source_function
-from quantsight_tasks.authoring.series.loose_cells import (
-    KIND,
-    loose_dates,
-    loose_text,
-)
-from quantsight_tasks.authoring.series.loose_files import (
-    PERIOD,
-    loose_table,
-)
-from quantsight_tasks.authoring.series.loose_rows import leaving_out, loose_rows, of_another_period
+from quantsight_tasks.authoring.series.loose_cells import KIND, loose_dates, loose_text
+from quantsight_tasks.authoring.series.loose_files import PERIOD, loose_table
+from quantsight_tasks.authoring.series.loose_rows import leaving_out, loose_rows, of_own_period
 from quantsight_tasks.authoring.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.errors import UserError
@@ -34,8 +27,7 @@ def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFr
     `release` and `fact` where it has them. `_file` names a row's file, where it has one of its own.
     `attrs["span"]` holds the first and last date of all the files' rows, wanted or not.
     """
-    rows = every_row(source, measure, files)
-    rows = leaving_out(rows, of_another_period(rows, measure), "another kind of period")
+    rows = of_own_period(every_row(source, measure, files), measure)
     if KIND in rows and (rows[KIND] == "month").mean() > MIN_SHARE_ON_EDGE:
         # Months are read as their first days, from which a stray day's row must stand apart.
         rows.loc[(rows[KIND] == "") & (rows["date"].dt.day == 1), "date"] += pd.Timedelta(days=1)

@@ -12,7 +12,7 @@ from quantsight_tasks.authoring.series.loose_cells import KIND
 from quantsight_tasks.authoring.series.table import Table
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import DateOrder, date_order, is_ambiguous
-from quantsight_tasks.parsing.periods import year_and_number
+from quantsight_tasks.parsing.periods import is_meant_as_date, year_and_number
 from quantsight_tasks.parsing.rows import field_name
 
 _HINTS = {
@@ -25,6 +25,7 @@ _HINTS = {
 
 def find_spelling(cells: Collection[str], table: Table) -> dict[str, Any]:
     """Return the keys of a measure that say how to read the table's distinct dates."""
+    cells = list(filter(is_meant_as_date, cells))
     return {"date_order": _order(cells, table), "numbered": _numbered(cells, table)}
 
 

@@ -13,7 +13,7 @@ from quantsight_tasks.authoring.series.archive import Archive
 from quantsight_tasks.authoring.series.declaration import Measure, Source
 from quantsight_tasks.authoring.series.loose_cells import DECIMALS, loose_text
 from quantsight_tasks.authoring.series.loose_files import PLACE, has_columns
-from quantsight_tasks.authoring.series.loose_rows import leaving_out, of_another_period
+from quantsight_tasks.authoring.series.loose_rows import leaving_out, of_own_period
 from quantsight_tasks.authoring.series.periodic import looks_like_a_code
 from quantsight_tasks.authoring.series.reading import (
     every_row,
@@ -24,10 +24,7 @@ from quantsight_tasks.authoring.series.reading import (
 from quantsight_tasks.authoring.series.snapshot import Snapshot, saved_on
 from quantsight_tasks.authoring.series.table import Table
 from quantsight_tasks.authoring.series.table_dates import check_fiscal, find_spelling
-from quantsight_tasks.authoring.series.table_periods import (
-    find_calendar,
-    stray_days,
-)
+from quantsight_tasks.authoring.series.table_periods import find_calendar, stray_days
 from quantsight_tasks.authoring.series.table_summary import describe, left_out
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import loosely
@@ -68,9 +65,10 @@ def read_table(table: Table, path: Path, today: date, frozen: Sequence[Measure] 
     return Archive(source, folder=files)
 
 
-def _declared(table: Table, path: Path, files: Snapshot) -> Source:
+def _with_calendar(table: Table, path: Path, files: Snapshot) -> tuple[Measure, pd.DataFrame]:
+    """Return the table's measure once its dates are understood, and the rows of its period."""
     measure = table.draft()
-    source, labels = table.source(path, measure), measure.labels
+    source = table.source(path, measure)
     cells = read_cells(source, measure, files)
     _check_where(cells, table)
     dates = written_dates(wanted_rows(cells, measure), measure).dropna().unique().tolist()
@@ -78,14 +76,20 @@ def _declared(table: Table, path: Path, files: Snapshot) -> Source:
     rows = every_row(source, measure, files)
     if rows.empty:
         raise UserError(f"{path} holds no figures. Left out: {left_out(rows)}.")
-    measure = measure.model_copy(update=find_calendar(rows, labels, table))
+    measure = measure.model_copy(update=find_calendar(rows, measure.labels, table))
     check_fiscal(rows, dates, measure, table)
     if measure.numbered == "year":
         # Where its last day is not given, such a year may lie anywhere in the two.
         span = None if table.year_ends else 730
         when = "in the year {start:%Y}-{end:%y}"
         measure = measure.model_copy(update={"when": when, "span_days": span})
-    rows = leaving_out(rows, of_another_period(rows, measure), "another kind of period")
+    return measure, of_own_period(rows, measure)
+
+
+def _declared(table: Table, path: Path, files: Snapshot) -> Source:
+    """Return the table's declaration, unless its rows could mean two things."""
+    measure, rows = _with_calendar(table, path, files)
+    labels = measure.labels
     if table.is_asked:
         known = rows[rows["date"].dt.date <= table.cutoff]
         return table.source(path, measure.model_copy(update={"step": _step(known)}))
