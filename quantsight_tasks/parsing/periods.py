@@ -103,7 +103,7 @@ def is_meant_as_date(cell: object) -> bool:
     words = re.findall(r"[^\W\d]+|[*©]", text := _plain(cell))
     strange = [word for word in words if not _WORDS_OF_A_DATE.fullmatch(word)]
     if not strange:
-        is_range = re.fullmatch(r"\d{4} \d{4}", text)
+        is_range = re.fullmatch(r"\d{4} \d{4}", text) and not year_and_number(cell)
         return sum(map(str.isdigit, text)) > 2 and not is_range
     is_note = len(strange) > 1 or _WORDS_OF_A_NOTE.match(strange[0])
     return not is_note and bool(re.search(_YEAR, text))
