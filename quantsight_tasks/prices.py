@@ -26,6 +26,11 @@ class Price(NamedTuple):
     cache_read: float
     cache_write: float
 
+    @classmethod
+    def without_discount(cls, input: float, output: float) -> "Price":
+        """Return a price at which cached tokens cost as much as any input."""
+        return cls(input, output, input, input)
+
     def dollars(
         self, input: float, output: float, cache_read: float = 0, cache_write: float = 0
     ) -> float:
@@ -64,7 +69,7 @@ def parse_prices(options: Iterable[str] | None) -> dict[str, Price]:
                 f"--price is {option!r}. Give dollars for a million input and output tokens, "
                 "as in --price my/model=2.5,15."
             )
-        prices[model.strip()] = Price(input_rate, output_rate, input_rate, input_rate)
+        prices[model.strip()] = Price.without_discount(input_rate, output_rate)
     return prices
 
 

@@ -32,6 +32,11 @@ def worth_showing(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
     return [column for column in columns if column in table and column not in hidden]
 
 
+def with_nulls(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with None for each missing value."""
+    return table.astype(object).where(table.notna(), None)
+
+
 def heading(column: str) -> str:
     """Return the heading of a column."""
     return col.DECLARED[column].heading

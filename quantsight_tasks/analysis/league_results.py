@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis.outcomes import outcome_columns
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
 from quantsight_tasks.questions.record import Question
@@ -66,16 +67,13 @@ def _question(
     round: Round, question: Question, stored: Outcomes, held: Outcomes
 ) -> tuple[Question, dict[str, Any]]:
     """Return a question with its outcome as the answer, and its columns."""
-    outcome, doubt = stored.of(question), held.of(question)
+    outcome = stored.of(question)
     truth = outcome.answer if outcome else None
     return question.model_copy(update={"answer": truth}), {
         **question.model_dump(mode="json", include=_OF_QUESTION),
         col.SAMPLE_ID: question.id,
         col.TARGET: question.target,
-        col.STATUS: "resolved" if truth is not None else "void" if outcome else "pending",
-        col.TRUTH: truth,
-        col.DUE: str(round.schedule.due(question)),
-        col.HELD: doubt.held if doubt and not outcome else "",
+        **outcome_columns(truth, outcome, held.of(question), round.schedule.due(question)),
     }
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
+from typing import Any
 
+from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.forecasts import read_forecasts
 from quantsight_tasks.analysis.runs import Run, value_hash
 from quantsight_tasks.clock import utc_day
@@ -79,6 +82,18 @@ def outcomes_of(runs: Sequence[Run]) -> dict[Run, SetOutcomes]:
             own.notes.append(DISPUTED)
     *_, newest = homes.values()
     return {run: by_file[homes.get(run, newest)] for run in runs}
+
+
+def outcome_columns(
+    truth: float | None, stored: Outcome | None, held: Outcome | None, due: date | None
+) -> dict[str, Any]:
+    """Return the columns of the results that say how a question stands."""
+    return {
+        col.STATUS: "resolved" if truth is not None else "void" if stored else "pending",
+        col.TRUTH: truth,
+        col.DUE: due and str(due),
+        col.HELD: held.held if held and not stored else "",
+    }
 
 
 def set_file(run: Run) -> Path | None:

@@ -18,7 +18,7 @@ from quantsight_tasks.analysis.logs import (
     find_logs,
 )
 from quantsight_tasks.analysis.naming import name_runs
-from quantsight_tasks.analysis.outcomes import SetOutcomes, outcomes_of
+from quantsight_tasks.analysis.outcomes import SetOutcomes, outcome_columns, outcomes_of
 from quantsight_tasks.analysis.runs import describe_run, read_runs, runs_by_set, value_hash
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.forecasting.arguments import read_day
@@ -144,10 +144,7 @@ def _outcome(forecast: Forecast, outcomes: SetOutcomes) -> dict[str, Any]:
             of_nine = score_distribution(forecast.quantiles, answered)
     due = outcomes.schedule.due(question) if is_open else None
     return {
-        col.STATUS: "resolved" if truth is not None else "void" if stored else "pending",
-        col.TRUTH: truth,
-        col.DUE: due and str(due),
-        col.HELD: held.held if held and not stored else "",
+        **outcome_columns(truth, stored, held, due),
         col.MLIS: scores.mlis,
         col.COVERAGE: scores.coverage,
         col.ANSWERED: scores.answered,

@@ -5,7 +5,9 @@ Questions in one cluster may move together, so every function takes one total fo
 """
 
 import math
-from typing import Literal
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,16 +40,26 @@ def ratio_interval(above: Floats, below: Floats) -> tuple[float, float]:
     """
     if np.count_nonzero(below) < MIN_CLUSTERS:
         return math.nan, math.nan
-    low, high = stats.bootstrap(
-        (np.arange(len(above)),),
-        lambda drawn, axis: above[drawn].sum(axis) / below[drawn].sum(axis),
+    low, high = bootstrap_clusters(
+        lambda drawn: above[drawn].sum(-1) / below[drawn].sum(-1), above
+    ).confidence_interval
+    return float(low), float(high)
+
+
+def bootstrap_clusters(statistic: Callable[[Any], Floats], totals: Floats) -> Any:
+    """Return SciPy's seeded percentile bootstrap of `totals`, which has a row for each cluster.
+
+    `statistic` is given the numbers of the rows that were drawn, along a last axis.
+    """
+    return stats.bootstrap(
+        (np.arange(len(totals)),),
+        lambda drawn, axis: statistic(drawn),
         n_resamples=BOOTSTRAP_DRAWS,
-        batch=max(_NUMBERS_AT_ONCE // len(above), 1),
+        batch=max(_NUMBERS_AT_ONCE // totals.size, 1),
         confidence_level=LEVEL,
         method="percentile",
         rng=np.random.default_rng(0),
-    ).confidence_interval
-    return float(low), float(high)
+    )
 
 
 def share_interval(hits: Floats, sizes: Floats) -> tuple[float, float]:
@@ -108,6 +120,18 @@ def are_too_few(clusters: int, tests: int, alternative: Alternative) -> bool:
     """
     sides = 2 if alternative == "two-sided" else 1
     return tests * sides * 0.5**clusters > ALPHA
+
+
+def possible_ranks(
+    names: Sequence[str], wins: Sequence[tuple[str, str]]
+) -> tuple[list[int], list[int]]:
+    """Return each name's best and worst rank, given the winner and loser of each clear pair.
+
+    >>> possible_ranks(["a", "b", "c"], [("a", "c")])
+    ([1, 1, 2], [2, 3, 3])
+    """
+    won, lost = Counter(winner for winner, _ in wins), Counter(loser for _, loser in wins)
+    return [1 + lost[name] for name in names], [len(names) - won[name] for name in names]
 
 
 def holm(p_values: ArrayLike) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from datetime import date
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 from inspect_ai.log import EvalLog
@@ -15,7 +15,7 @@ from quantsight_tasks.cli.printing import (
     reserve_stdout_for_json,
 )
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.arguments import day_or_month_end
+from quantsight_tasks.forecasting.arguments import Effort, day_or_month_end
 from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.sets import DEFAULT_SET, load_set
@@ -25,7 +25,7 @@ from quantsight_tasks.retrieval.set_corpus import has_corpus
 if TYPE_CHECKING:
     from quantsight_tasks.running.sweep import Run
 
-EFFORT_CHOICES = ("minimal", "low", "medium", "high", "xhigh", "default")
+EFFORT_CHOICES = get_args(Effort)
 DEFAULT_TIMEOUT = 1800
 
 

@@ -1,6 +1,6 @@
 """Judges whether a model may know what happened after a question's cutoff."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, Self
@@ -16,6 +16,7 @@ from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import bundled_names, load_set
 
 ContaminationStatus = Literal["clean", "contaminated", "unknown"]
+_WORST_FIRST = ("contaminated", "unknown", "clean")
 
 
 @dataclass(frozen=True)
@@ -128,3 +129,8 @@ def _advice(knowledge: Knowledge, today: date) -> str:
         "No bundled set is clean for it. Build one with `quantsight questions from-series "
         f"--cutoff {knowledge.until} --out DIR`, or ask about {future}."
     )
+
+
+def worst_status(statuses: Iterable[str]) -> str:
+    """Return the status of a run whose forecasts have these."""
+    return min(statuses, key=_WORST_FIRST.index)

@@ -11,6 +11,7 @@ from quantsight_tasks.analysis.forecasts import read_forecasts
 from quantsight_tasks.analysis.logs import Log
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.forecasting.contamination import worst_status
 from quantsight_tasks.forecasting.disk import watching_disk
 from quantsight_tasks.forecasting.inputs import TASK_VERSION
 from quantsight_tasks.hashing import text_hash
@@ -71,13 +72,12 @@ def ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
             raise UserError(cause)
         say(f"{entrant.name} is entered, although {cause}")
     settings = [run.model, run.task, effort and f"{effort} effort", web and "web search"]
-    verdicts = {one.record.contamination for one in forecasts}
     return Entry(
         name=entrant.name,
         kind="model",
         note=", ".join([*(str(one) for one in settings if one), f"task version {TASK_VERSION}"]),
         made_at=datetime.now(UTC),
-        contamination=next(one for one in ("contaminated", "unknown", "clean") if one in verdicts),
+        contamination=worst_status(one.record.contamination for one in forecasts),
         quantiles={f.question.id: nine_values(f.quantiles) for f in forecasts if f.quantiles},
         dollars=purse.paid[entrant.name] if price else {},
     )

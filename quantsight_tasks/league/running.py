@@ -1,11 +1,11 @@
 """Does whatever is due in a league. Every step may be repeated."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.authoring.series.origins import Origin
@@ -14,7 +14,7 @@ from quantsight_tasks.league.asking import ask
 from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
-from quantsight_tasks.progress import say
+from quantsight_tasks.locks import wait_for
 from quantsight_tasks.questions.rounds import (
     SEAL_FILE,
     Round,
@@ -27,19 +27,9 @@ from quantsight_tasks.questions.seals import changed_files, hashes, stamp, witne
 from quantsight_tasks.writing import write_bytes
 
 
-@contextmanager
-def locked(league: Path) -> Iterator[None]:
-    """Hold a league's lock, which the system frees even if the process is killed."""
-    lock = FileLock(league / ".league.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say(f"Waiting for another process that is working on {league}")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(league: Path) -> AbstractContextManager[object]:
+    """Take a league's lock, which the system frees even if the process is killed."""
+    return wait_for(FileLock(league / ".league.lock"), f"working on {league}")
 
 
 @contextmanager

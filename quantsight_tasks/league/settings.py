@@ -12,14 +12,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from quantsight_tasks.authoring.series.loading import listed_problems, load_catalogue
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.forecasting.arguments import Effort
 from quantsight_tasks.prices import Price
 from quantsight_tasks.questions.rounds import REFERENCE
 from quantsight_tasks.questions.sets import LEAGUE_FILE
 from quantsight_tasks.writing import write_bytes
 
 MAX_NAME, MAX_NOTE = 100, 300
-_SCAFFOLD = {
-    ".github/workflows/league.yml": (files(__package__) / "templates/workflow.yml").read_bytes(),
+_TEMPLATES = files(__package__) / "templates"
+_GIT_FILES = {
     ".gitattributes": b"# A changed line ending would break a seal.\n* -text\n",
     ".gitignore": b".env\n.*.lock\n.*.part\n.opening/\n",
 }
@@ -36,7 +37,7 @@ class Entrant(BaseModel):
     model: str
     name: str = ""
     task: Literal["zero_shot", "context", "agentic"] = "agentic"
-    effort: Literal["minimal", "low", "medium", "high", "xhigh", "default"] = "high"
+    effort: Effort = "high"
     web_search: bool = False
     max_tokens: int | None = Field(default=None, ge=1)
     price: tuple[_Rate, _Rate] | None = None
@@ -52,7 +53,7 @@ class Entrant(BaseModel):
     @property
     def prices(self) -> dict[str, Price]:
         """Return its own price, if it states one, as `price_of` takes it."""
-        return {self.model: Price(*self.price, *[self.price[0]] * 2)} if self.price else {}
+        return {self.model: Price.without_discount(*self.price)} if self.price else {}
 
 
 class Settings(BaseModel):
@@ -110,13 +111,14 @@ def start_league(
     paths = [one.relative_to(home) if one.is_relative_to(home) else one for one in folders]
     values = {"title": home.name, "catalogues": [one.as_posix() for one in paths]}
     values |= {"sources": list(sources)}
-    text = Template((files(__package__) / "templates" / LEAGUE_FILE).read_text("utf-8")).substitute(
+    text = Template((_TEMPLATES / LEAGUE_FILE).read_text("utf-8")).substitute(
         {key: _toml(value) for key, value in values.items()},
         redistributable=_toml(not (catalogues or sources)),
         entrants="".join(f"\n[[entrant]]\nmodel = {_toml(model)}\n" for model in models),
     )
     settings = _parsed(text.encode(), path)
-    for name, content in (_SCAFFOLD | {LEAGUE_FILE: text.encode()}).items():
+    workflow = {".github/workflows/league.yml": (_TEMPLATES / "workflow.yml").read_bytes()}
+    for name, content in (workflow | _GIT_FILES | {LEAGUE_FILE: text.encode()}).items():
         if not (league / name).exists():
             write_bytes(league / name, content)
     return settings

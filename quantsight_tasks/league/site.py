@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.display import as_text, value_text
+from quantsight_tasks.analysis.display import as_text, value_text, with_nulls
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.standings import Standings, league_standings
 from quantsight_tasks.parsing.quantile_lines import LABELS
@@ -56,8 +56,7 @@ def render_page(settings: Settings, rounds: Sequence[Round], boards: dict[str, S
 
 def board_rows(boards: Iterable[Standings]) -> list[dict[Any, Any]]:
     """Return the rows of the leaderboards, with None for what is missing."""
-    tables = (one.board.astype(object).where(one.board.notna(), None) for one in boards)
-    return [row for table in tables for row in table.to_dict("records")]
+    return [row for one in boards for row in with_nulls(one.board).to_dict("records")]
 
 
 def board_csv(boards: Iterable[Standings]) -> str:

@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.estimates import TableRow, ratio_of, share_of, summarise
 from quantsight_tasks.analysis.league_results import league_results
-from quantsight_tasks.analysis.statistics import ALPHA, BOOTSTRAP_DRAWS, holm, sign_flip_test
+from quantsight_tasks.analysis.statistics import (
+    ALPHA,
+    bootstrap_clusters,
+    holm,
+    possible_ranks,
+    sign_flip_test,
+)
 from quantsight_tasks.questions.rounds import REFERENCE, Round
 from quantsight_tasks.scoring.formulas import Floats
 from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
@@ -74,8 +79,7 @@ def compare_entrants(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFra
         pairs = pd.DataFrame(rows, columns=pairs.columns)
     clear = pairs[pairs[col.APART].astype(bool)][_PAIR_COLUMNS[:3]].to_numpy()
     wins = [(one, other) if ratio < 1 else (other, one) for one, other, ratio in clear]
-    ranked[col.BEST_RANK] = [1 + sum(loser == name for _, loser in wins) for name in names]
-    ranked[col.WORST_RANK] = [len(names) - sum(one == name for one, _ in wins) for name in names]
+    ranked[col.BEST_RANK], ranked[col.WORST_RANK] = possible_ranks(names, wins)
     return ranked, pairs
 
 
@@ -102,13 +106,8 @@ def _skill_interval(totals: Floats) -> Floats:
     if not has_enough.any():
         return np.full((2, len(has_enough)), np.nan)
     with warnings.catch_warnings(action="ignore"):  # A draw may lack all of an entrant's clusters.
-        draws = stats.bootstrap(
-            (np.arange(len(totals)),),
-            lambda drawn, axis: relative_skill(totals[drawn].sum(-3)).T,
-            n_resamples=BOOTSTRAP_DRAWS,
-            batch=max(1_000_000 // totals.size, 1),
-            method="percentile",
-            rng=np.random.default_rng(0),
+        draws = bootstrap_clusters(
+            lambda drawn: relative_skill(totals[drawn].sum(-3)).T, totals
         ).bootstrap_distribution
     return np.where(has_enough, np.nanquantile(draws, [ALPHA / 2, 1 - ALPHA / 2], axis=-1), np.nan)
 

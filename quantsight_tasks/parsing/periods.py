@@ -13,6 +13,7 @@ from quantsight_tasks.parsing.month_names import foreign_month
 
 Numbered = Literal["week", "month", "quarter", "half-year", "year"]
 Weeks = Literal["iso", "mmwr"]
+MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
 
 _YEAR = r"(?P<year>(?:1[6-9]|20)\d\d)"
 _LETTERS: dict[str, Numbered] = {
@@ -124,7 +125,7 @@ def _numbered_day(year: int, number: int, kind: Numbered, weeks: Weeks) -> date:
         if number not in (year + 1, (year + 1) % 100):
             raise ValueError("its years don't follow one another")
         return date(year + 1, 1, 1)
-    months = {"month": 1, "quarter": 3, "half-year": 6}[kind]
+    months = MONTHS[kind]
     if not 1 <= number <= 12 // months:
         raise ValueError(f"a year has no {kind} {number}")
     return date(year, months * number, 1)

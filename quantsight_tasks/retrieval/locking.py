@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.folders import cache_folder
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.progress import say
+from quantsight_tasks.locks import wait_for
 from quantsight_tasks.retrieval.locations import is_server
 
 LOCK_FILE = ".lock"
@@ -28,14 +28,8 @@ def write_lock(location: str) -> Iterator[None]:
     folder = local_folder(location)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK_FILE, is_singleton=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        say(f"Waiting for another process that is building {location}")
-        lock.acquire()
+        held = wait_for(FileLock(folder / LOCK_FILE, is_singleton=True), f"building {location}")
     except OSError as error:
         raise UserError(f"{folder} can't be written ({error.strerror}). Use another.") from error
-    try:
+    with held:
         yield
-    finally:
-        lock.release()

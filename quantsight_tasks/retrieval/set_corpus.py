@@ -22,7 +22,7 @@ from quantsight_tasks.git_process import GitError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.sets import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, QuestionSet
 from quantsight_tasks.retrieval import wikipedia
-from quantsight_tasks.writing import atomic_write
+from quantsight_tasks.writing import write_bytes
 
 
 class WikipediaCorpus(BaseModel):
@@ -94,8 +94,7 @@ def _wikipedia_file(wanted: WikipediaCorpus) -> Path:
             f"{wikipedia.MIRROR_URL}, or to the folder that `quantsight corpus fetch "
             f"--from-wikipedia --to {wanted.as_of}` writes."
         )
-    with atomic_write(file) as temporary:
-        temporary.write_bytes(content)
+    write_bytes(file, content)
     return file
 
 

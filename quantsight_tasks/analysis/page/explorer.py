@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis.display import with_nulls
 from quantsight_tasks.analysis.page.drawings import caption_of
 from quantsight_tasks.analysis.report import Report, ReportPart, records_of
 from quantsight_tasks.scoring.distribution import reference_quantiles
@@ -40,7 +41,7 @@ def explorer_data(report: Report, parts: list[ReportPart]) -> dict[str, Any]:
     questions = questions[list(_QUESTION)].assign(route=questions[col.SAMPLE_ID].map(_id_route))
     places = {sample_id: place for place, sample_id in enumerate(questions[col.SAMPLE_ID])}
     return {
-        "questions": _with_nulls(questions).rename(columns=_QUESTION).to_dict("records"),
+        "questions": with_nulls(questions).rename(columns=_QUESTION).to_dict("records"),
         "boards": [{"caption": caption_of(report, part)} | _board(part, places) for part in parts],
     }
 
@@ -52,7 +53,7 @@ def _board(part: ReportPart, places: dict[str, int]) -> dict[str, Any]:
     packed = answers.assign(run=runs.ngroup(), score=answers[score].round(_SCORE_DECIMALS))
     forecasts = defaultdict(list)
     columns = [col.SAMPLE_ID, "run", col.EPOCH, col.LOWER, col.UPPER, "score", *quantiles]
-    for sample_id, *forecast in _with_nulls(packed[columns]).to_numpy().tolist():
+    for sample_id, *forecast in with_nulls(packed[columns]).to_numpy().tolist():
         forecasts[sample_id].append(forecast)
     questions = answers.groupby(col.SAMPLE_ID, sort=False).agg(
         score=(score, "mean"), disagreement=(col.DISAGREEMENT, "first")
@@ -87,10 +88,6 @@ def _reference_quantiles(answers: pd.DataFrame, places: dict[str, int]) -> dict[
         places[sample_id]: [float(f"{value:.5g}") for value in values]
         for sample_id, values in zip(rows[col.SAMPLE_ID], found, strict=True)
     }
-
-
-def _with_nulls(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype(object).where(table.notna(), None)
 
 
 def _log_route(log: str) -> str:

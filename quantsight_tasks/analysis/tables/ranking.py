@@ -1,7 +1,5 @@
 """Makes the leaderboards: each run's figures, and the ranks that it could hold."""
 
-from collections import Counter
-
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
@@ -19,13 +17,12 @@ from quantsight_tasks.analysis.estimates import (
 )
 from quantsight_tasks.analysis.memory import is_suspected
 from quantsight_tasks.analysis.ranking_score import ranking_score
-from quantsight_tasks.analysis.statistics import ALPHA, holm
+from quantsight_tasks.analysis.statistics import ALPHA, holm, possible_ranks
 from quantsight_tasks.analysis.tables.open_sets import days_after_cutoff, timing
 from quantsight_tasks.analysis.tables.pairing import differences_among, paired_differences
 from quantsight_tasks.analysis.tables.usage import total_cost
+from quantsight_tasks.forecasting.contamination import worst_status
 from quantsight_tasks.scoring.uncertainty import clustered_mean
-
-_WORST_FIRST = ("contaminated", "unknown", "clean")
 
 
 def leaderboard(board: Board) -> pd.DataFrame:
@@ -51,13 +48,12 @@ def _ranked(rows: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     table = summarise(rows, [col.NAME], _main_figures)
     table.insert(0, col.RANK, table[ranking_score(rows).column].rank(method="min").astype(int))
     names = set(table[col.NAME])
-    clear = [
-        pair for pair in pairs.to_dict("records") if pair[col.APART] and pair[col.OTHER] in names
+    wins = [
+        (pair[col.NAME], pair[col.OTHER])
+        for pair in pairs.to_dict("records")
+        if pair[col.APART] and pair[col.OTHER] in names
     ]
-    wins = Counter(pair[col.NAME] for pair in clear)
-    losses = Counter(pair[col.OTHER] for pair in clear)
-    table[col.BEST_RANK] = [1 + losses[name] for name in table[col.NAME]]
-    table[col.WORST_RANK] = [len(table) - wins[name] for name in table[col.NAME]]
+    table[col.BEST_RANK], table[col.WORST_RANK] = possible_ranks(list(table[col.NAME]), wins)
     table = table.merge(summarise(rows, [col.NAME], _further_figures), on=col.NAME)
     table[col.BEATS_REFERENCE] = _differ_from_reference(rows) & (table[col.REFERENCE_SKILL] > 0)
     newly_suspected = table[col.SUSPECTED] & (table[col.CONTAMINATION] != "contaminated")
@@ -84,7 +80,7 @@ def _main_figures(rows: pd.DataFrame) -> TableRow:
         **share_of(col.COVERAGE_ANSWERED, replied[col.COVERAGE], replied),
         **mean_of(col.MLIS_ANSWERED, replied[col.MLIS], replied),
         col.TOKENS: int(rows[col.TOKENS].sum()),
-        col.CONTAMINATION: min(rows[col.CONTAMINATION].unique(), key=_WORST_FIRST.index),
+        col.CONTAMINATION: worst_status(rows[col.CONTAMINATION].unique()),
         col.EPOCHS: rows[col.EPOCH].nunique(),
         **{
             column: first[column]

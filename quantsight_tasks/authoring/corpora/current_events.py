@@ -11,7 +11,7 @@ from quantsight_tasks.authoring.corpora.fetching import RECORD_FILE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.retrieval import wikipedia
-from quantsight_tasks.writing import atomic_write
+from quantsight_tasks.writing import atomic_write, write_bytes
 
 
 def fetch_current_events(
@@ -50,8 +50,7 @@ def fetch_current_events(
         with atomic_write(out / RECORD_FILE) as temporary:
             record = {"repository": wikipedia.MIRROR_URL} | summary
             temporary.write_text(yaml.safe_dump(record, sort_keys=False), encoding="utf-8")
-        with atomic_write(out / wikipedia.ARTICLES_FILE) as temporary:
-            temporary.write_bytes(content)
+        write_bytes(out / wikipedia.ARTICLES_FILE, content)
     say(f"These pages hold edits made up to {last}. Don't search them with an earlier cutoff.")
     return summary
 

@@ -10,12 +10,12 @@ import pandas as pd
 from dateutil.relativedelta import relativedelta
 
 from quantsight_tasks.parsing.dates import format_date
+from quantsight_tasks.parsing.periods import MONTHS
 
 Frequency = Literal["day", "week", "month", "quarter", "half-year", "year", "irregular"]
 Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 
-MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
 _DAYS = {
     "day": 1, "week": 7, "month": 31, "quarter": 92, "half-year": 184, "year": 366, "irregular": 92,
 }  # fmt: skip

@@ -119,6 +119,11 @@ class Measure(BaseModel):
         """Return the placeholders of `subject`, whose values tell one series from another."""
         return placeholders(self.subject)
 
+    @property
+    def labels_in_columns(self) -> list[str]:
+        """Return the labels that are read from the file, which `{item}` is not."""
+        return [label for label in self.labels if not (self.values and label == "item")]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if bool(self.file) == bool(self.function):

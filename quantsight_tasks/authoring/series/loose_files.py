@@ -81,9 +81,7 @@ def has_columns(path: Path, measure: Measure) -> bool:
 
 def _columns(measure: Measure) -> list[str]:
     figures = [] if measure.wide else list(measure.values) or [measure.value]
-    labels = [
-        measure.by.get(one, one) for one in measure.labels if not (measure.values and one == "item")
-    ]
+    labels = [measure.by.get(label, label) for label in measure.labels_in_columns]
     others = [*measure.where, *measure.where_not, *filter(None, [measure.release])]
     return list(dict.fromkeys([*measure.date_column, *figures, *labels, *others]))
 

@@ -4,7 +4,7 @@ from typing import cast
 
 import pandas as pd
 
-from quantsight_tasks.authoring.series.calendars import MONTHS, Calendar, Frequency
+from quantsight_tasks.authoring.series.calendars import Calendar, Frequency
 from quantsight_tasks.authoring.series.declaration import Measure
 from quantsight_tasks.authoring.series.loose_cells import (
     DECIMALS,
@@ -15,13 +15,9 @@ from quantsight_tasks.authoring.series.loose_cells import (
     loose_figures,
     one_spelling_each,
 )
-from quantsight_tasks.authoring.series.loose_files import (
-    PLACE,
-    SEPARATOR,
-    WHY,
-)
+from quantsight_tasks.authoring.series.loose_files import PLACE, SEPARATOR, WHY
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.periods import is_meant_as_date
+from quantsight_tasks.parsing.periods import MONTHS, is_meant_as_date
 
 MAX_PROBLEMS_SHOWN = 10
 _NO_RELEASE = "its release has no clear day; see --date-order"
@@ -48,7 +44,7 @@ def loose_rows(
         faults = faults.mask((why == "") & days.isna(), _NO_RELEASE)
     known = {KIND: dates[KIND], PLACE: table[PLACE], WHY: why, FAULT: faults}
     rows = rows.assign(**known).reset_index(drop=True)
-    if labels := [label for label in measure.labels if not (measure.values and label == "item")]:
+    if labels := measure.labels_in_columns:
         rows.loc[(rows[WHY] == "") & rows[labels].isna().all(axis=1), WHY] = "no label"
         rows[labels] = rows[labels].fillna("unspecified")
     # A note's numbers are no evidence of how figures are written.

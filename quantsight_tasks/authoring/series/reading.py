@@ -41,7 +41,8 @@ def every_row(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame
     `attrs["left_out"]` gives, for each reason, a count of rows and the place of the first.
     """
     table = read_cells(source, measure, files)
-    written = written_dates(table, measure)
+    parts = _date_parts(table, measure)
+    written = _joined(parts)
     dates = loose_dates(written, measure) if measure.loose else None
     days = _dates(written, measure.date_format) if dates is None else dates["date"]
     rows = _labelled(wanted_rows(table, measure), measure).assign(date=days)
@@ -51,7 +52,7 @@ def every_row(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame
     if dates is None:
         rows = _strict_cells(rows.dropna(subset=measure.labels), table, written, measure)
     else:
-        rows = loose_rows(rows, table, dates, _date_parts(table, measure), measure)
+        rows = loose_rows(rows, table, dates, parts, measure)
     rows = leaving_out(rows, rows["date"].isin(pd.to_datetime(measure.skip_days)), "a stray date")
     rows = rows.dropna(subset=["date"]).reset_index(drop=True)
     rows.attrs["span"] = (days.min(), days.max())
@@ -72,7 +73,11 @@ def read_cells(source: Source, measure: Measure, files: Snapshot) -> pd.DataFram
 
 def written_dates(table: pd.DataFrame, measure: Measure) -> "pd.Series[str]":
     """Return each row's date as it is written, with its columns joined by spaces."""
-    first, *others = _date_parts(table, measure)
+    return _joined(_date_parts(table, measure))
+
+
+def _joined(parts: list["pd.Series[str]"]) -> "pd.Series[str]":
+    first, *others = parts
     return first.str.cat(pd.concat(others, axis=1), sep=" ") if others else first
 
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from quantsight_tasks.authoring.series.calendars import MONTHS
 from quantsight_tasks.authoring.series.declaration import Measure
 from quantsight_tasks.authoring.series.loose_cells import KIND
 from quantsight_tasks.authoring.series.table import Table
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import DateOrder, date_order, is_ambiguous
-from quantsight_tasks.parsing.periods import is_meant_as_date, year_and_number
+from quantsight_tasks.parsing.periods import MONTHS, is_meant_as_date, year_and_number
 from quantsight_tasks.parsing.rows import field_name
 
 _HINTS = {

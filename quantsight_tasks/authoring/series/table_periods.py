@@ -5,13 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from quantsight_tasks.authoring.series.calendars import MONTHS, WEEKDAYS, Calendar
+from quantsight_tasks.authoring.series.calendars import WEEKDAYS, Calendar
 from quantsight_tasks.authoring.series.loose_cells import KIND
 from quantsight_tasks.authoring.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.authoring.series.table import START_NAMES, Table
 from quantsight_tasks.authoring.series.table_dates import hint
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import month_end
+from quantsight_tasks.parsing.periods import MONTHS
 
 # The days from one row to the next. Some firms' quarters and years are whole weeks.
 _GAPS = {
