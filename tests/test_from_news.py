@@ -37,7 +37,15 @@ DRAFT = {
     "answer": "4,217",
     "sentence": SENTENCE,
 }
-CHECKS = ("uncertain", "needs_forecast", "one_answer", "no_hindsight", "unreported")
+CHECKS = (
+    "uncertain",
+    "needs_forecast",
+    "one_answer",
+    "no_hindsight",
+    "any_outcome",
+    "natural_date",
+    "unreported",
+)
 APPROVAL = dict.fromkeys(CHECKS, True) | {"domain": "infrastructure and transport"}
 NO_GROUPS = {"same_story": [], "same_quantity": []}
 

@@ -78,3 +78,16 @@ def test_the_articles_wording_is_not_copied():
     sentence = "The harbour board counts every ship that ties up at one of its quays."
     with pytest.raises(ValueError, match="copies the article"):
         checked(f"{sentence} It had 77.", answer=77, unit="ships", background=sentence)
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        {"question": "How many years in prison, if any, will the harbour master receive?"},
+        {"resolution_criteria": "The first sentence counts. Acquittal counts as zero."},
+    ],
+)
+def test_a_question_that_only_one_outcome_could_have_given_is_refused(wording):
+    assert checked("He got 14 years.", answer=14, unit="years")
+    with pytest.raises(ValueError, match="outcome of none"):
+        checked("He got 14 years.", answer=14, unit="years", **wording)

@@ -13,7 +13,15 @@ NEWS_FILE = "2025/08/20/articles.jsonl"
 NEWS = json.dumps(
     {"source": "dw.com", "content": "Fog shut a port.", "date": "2025-08-20"}
 ).encode()
-CHECKS = ("uncertain", "needs_forecast", "one_answer", "no_hindsight", "unreported")
+CHECKS = (
+    "uncertain",
+    "needs_forecast",
+    "one_answer",
+    "no_hindsight",
+    "any_outcome",
+    "natural_date",
+    "unreported",
+)
 
 
 def openai(request):

@@ -29,6 +29,7 @@ _NO_CHANGE = re.compile(
     r"|(?:maintain|remain|retain|stay)(?:s|ed)?)\b",
     re.IGNORECASE,
 )
+_MAY_BE_NONE = re.compile(r"\bif any\b|\bacquittal\b", re.IGNORECASE)
 
 
 def checked_question(fields: Any, article: Article, cutoff: date, until: date) -> Question:
@@ -41,6 +42,9 @@ def checked_question(fields: Any, article: Article, cutoff: date, until: date) -
         raise ValueError(f"it resolves on {resolves}, outside the window")
     if resolves > article.date + _TIME_ZONES:
         raise ValueError("it resolves after the article was published, so that is no outcome")
+    # An article states no number for an acquittal, so only the other outcome makes a question.
+    if _MAY_BE_NONE.search(f"{draft.question} {draft.resolution_criteria}"):
+        raise ValueError("it allows for an outcome of none, which would have given no question")
     digest = text_hash(f"{article.key} {draft.question}", 12)
     question = Question(
         id=f"news-{digest}",

@@ -40,6 +40,9 @@ years, dates, ages, predictions, and whatever could have been recalled or calcul
 {{cutoff}}.
 - An ordinary or unchanged figure is as good as a surprising one. Do not choose by the outcome, \
 and do not hint at its size or direction: ask for a level, not for a "rise" or a "record".
+- Leave out a quantity that is in the news only when it is above zero, such as a prison term \
+where an acquittal was possible, and a running total or a price on a day that only the news \
+singles out.
 - Leave out quantities that could well be negative, and small details that nobody would forecast.
 - Use your own words, and name no private person.
 - State only facts that you are sure were true and public on {{cutoff}}. A short background is \
@@ -77,10 +80,21 @@ Reply with one compact JSON object with these keys. Where you are in doubt, say 
 - "uncertain": true if the outcome was still open on {{cutoff}}
 - "needs_forecast": true if the answer could not be recalled or calculated on that day
 - "one_answer": true if the article gives the draft's answer, in its unit, for just the quantity \
-and period asked, and no other number would be as right under the criteria
+and period asked, and no other number would be as right under the criteria. Reports err: it is \
+false if you know another figure, or if the article may have repeated a related one in its place, \
+such as a target for the total
 - "no_hindsight": true if nothing hints at the answer, and what the forecaster sees reveals \
 nothing from after {{cutoff}} beyond the event that a conditional question must name. A figure \
-from before the cutoff may equal the answer
+from before the cutoff may equal the answer. It is hindsight to count the side that prevailed \
+("how many will be rejected"), and to write the criteria around a turn that events took, such as \
+extra time or a result that was later overturned
+- "any_outcome": true if an article would have stated this number whatever it turned out to be. \
+It is false where zero was possible and would have gone unstated, as with a prison term before \
+the verdict, or an order that might not have been placed. A score, a vote or a regular statistic \
+is always reported, and a conditional question may take its event for granted
+- "natural_date": true if the question's day or period was set by the calendar or a schedule, or \
+by the event that a conditional question names. It is false where the news picked the day: a \
+running total on the day when it rose or was mentioned, or a price on the day of a record
 - "unreported": true if none of the earlier passages already gives this outcome
 - "invented_facts": a list of the statements that are false as of {{cutoff}}, or that you cannot \
 confirm

@@ -50,6 +50,8 @@ class Review(BaseModel):
     needs_forecast: bool = Field(description="it can be recalled or calculated")
     one_answer: bool = Field(description="the source does not give it one right answer")
     no_hindsight: bool = Field(description="its wording reveals something after the cutoff")
+    any_outcome: bool = Field(description="another outcome would have given no question")
+    natural_date: bool = Field(description="its date was chosen with hindsight")
     unreported: bool = Field(description="the answer was reported by the cutoff")
     invented_facts: list[str] = Field(default=[], description="it states unconfirmed facts")
     private_persons: list[str] = Field(default=[], description="it names a private person")
