@@ -216,9 +216,14 @@ def test_the_real_files_are_read_and_give_the_world_sets_answers():
     every = {series.id: series for source in found for series in source}
     assert not failures and all(found)
     assert len({series.subject for series in every.values()}) == len(every)
+    # The data card lists these two as wrong in the set.
+    mended = {
+        "italy-strikes.called-transport.2025-09-30": 73,
+        "italy-strikes.called-transport.2025-12-31": 31,
+    }
     for question in load_questions("world-2025") + load_questions("world-2026"):
         figures = {figure.end: figure.value for figure in every[question.series].versions}
-        assert figures[question.resolution_date] == question.answer
+        assert figures[question.resolution_date] == mended.get(question.id, question.answer)
 
 
 @pytest.mark.parametrize("first_commit", ["2025-08-01", "2025-09-01"])

@@ -8,8 +8,9 @@ from quantsight_tasks.authoring.series.snapshot import Snapshot
 def strike_notices(files: Snapshot) -> pd.DataFrame:
     """Return a row for each notice, which the file repeats whenever its details change."""
     rows = files.csv("strikes.csv").sort_values("data_dal_iso", kind="stable")
-    notices = rows.drop_duplicates("dettagli_link")
-    is_transport = notices["settore"].str.contains("trasporto", case=False, na=False)
-    return pd.DataFrame(
-        {"date": notices["data_dal_iso"], "any": 1, "transport": is_transport.astype(int)}
+    rows["transport"] = rows["settore"].str.contains("trasporto", case=False, na=False).astype(int)
+    # An amendment may add transport to a notice's sectors.
+    notices = rows.groupby("dettagli_link", sort=False).agg(
+        date=("data_dal_iso", "first"), transport=("transport", "max")
     )
+    return notices.reset_index(drop=True).assign(any=1)
