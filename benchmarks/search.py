@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
@@ -22,6 +21,7 @@ from quantsight_tasks.retrieval.rankers.meaning import MeaningRanker
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.retrieval.store import Store, date_filter
 
+TURNS = 4
 CROWD = 3000
 CROWDED = synthetic.vectors(np.random.default_rng(5), 1)[0]
 
@@ -57,12 +57,22 @@ def our_search(index, cutoff, query):
     return index.search_embedded(*query, cutoff, 10)
 
 
-def per_second(search, queries):
-    """Return searches a second with 32 at once, and searches a second of processor time."""
+def seconds_a_search(search, queries):
+    """Return the time on the clock for each search, with 32 at once."""
     with ThreadPoolExecutor(32) as pool:
-        start = time.process_time()
-        elapsed = seconds(lambda: list(pool.map(search, queries)))
-    return len(queries) / elapsed, len(queries) / (time.process_time() - start)
+        return seconds(lambda: list(pool.map(search, queries))) / len(queries)
+
+
+def searches_a_second(index, cutoff, queries):
+    """Return our rate and the plain design's. They take turns, since a machine's speed drifts."""
+    turns = [
+        (
+            seconds_a_search(partial(our_search, index, cutoff), queries[turn::TURNS]),
+            seconds_a_search(partial(plain_search, index, cutoff), queries[turn::TURNS][:32]),
+        )
+        for turn in range(TURNS)
+    ]
+    return [1 / fmean(times) for times in zip(*turns, strict=True)]
 
 
 def recall(index, ids, vectors, cutoff, queries):
@@ -80,14 +90,13 @@ def recall(index, ids, vectors, cutoff, queries):
 
 def results():
     rng = np.random.default_rng(3)
-    queries, cutoff = synthetic.queries(rng, 1000), synthetic.cutoff_passing(0.7)
+    queries, cutoff = synthetic.queries(rng, 4000), synthetic.cutoff_passing(0.7)
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         fill(small, 20_000, rng)
         ids, vectors = fill(large, 200_000, rng)
         index = Index(large)
-        plain, plain_cpu = per_second(partial(plain_search, index, cutoff), queries[:64])
-        ours, ours_cpu = per_second(partial(our_search, index, cutoff), queries)
-        detail = f"{ours:.0f} against {plain:.1f}; by processor time, {ours_cpu / plain_cpu:.0f}"
+        ours, plain = searches_a_second(index, cutoff, queries)
+        detail = f"{ours:.0f} against {plain:.1f}"
         yield Result("Searches a second, times the plain design", ours / plain, ">=", 100, detail)
 
         late = 0

@@ -135,6 +135,7 @@ def test_a_server_with_a_password_and_an_outage(chroma_server, small_index, monk
         proxy.refusals = [HANG_UP, 502, 503] * 11
         assert [found.as_row() for found in index.search("dredging", CUTOFF, 10)] == expected
         assert sum(waits) > 60
+        index = Index(proxy.url)  # The first has read all that it needs of so small an index.
         proxy.refusals = [HANG_UP] * 100
         with pytest.raises(UserError, match="can't be reached"):
             index.search("dredging", CUTOFF, 10)

@@ -13,7 +13,7 @@ from typing import Any
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.parsing.dates import DateOrder, parse_date
+from quantsight_tasks.parsing.dates import DateOrder
 from quantsight_tasks.parsing.html_text import html_to_text
 from quantsight_tasks.parsing.rows import MissingHeaderError, Row, field_name, tidy_text
 from quantsight_tasks.parsing.tables import FORMATS, SUFFIXES, read_rows, table_suffix
@@ -57,9 +57,9 @@ class Article:
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Article":
-        """Return the article that `as_row` wrote."""
+        """Return the article that `as_row` wrote. An index of format 1 has its date as 20250831."""
         labels = {name: row.get(name, "") for name in _LABELS}
-        return cls(row["text"], parse_date(row["date"]), **labels)
+        return cls(row["text"], date.fromisoformat(str(row["date"])), **labels)
 
     @property
     def key(self) -> str:

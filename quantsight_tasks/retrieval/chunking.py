@@ -35,4 +35,4 @@ def split_article(article: Article, count_tokens: Callable[[str], int], limit: i
 
 
 def _one_line(text: str) -> str:
-    return re.sub(r"\s", " ", text)
+    return re.sub(r"[^\S ]", " ", text)

@@ -1,10 +1,15 @@
-"""Records which chunks hold which words, in an SQLite FTS5 file derived from the store.
+"""Records which chunks hold which words, in an SQLite file derived from the store.
 
 The file is in the index's folder or, for a server, in the user's cache folder. It is built whenever
 it is missing. A chunk's row is its position among the sorted ids, so rows are in order of date.
+
+FTS5 splits and stems the words, but it hands over a term's rows slowly, so they are kept as one
+array. The passages are kept too, since reading them from Chroma would be a fifth of a search.
 """
 
+import json
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantsight_tasks.progress import progress
+from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.faults import explain_storage_errors
 from quantsight_tasks.retrieval.locking import local_folder, write_lock
 from quantsight_tasks.retrieval.store import Store
@@ -22,10 +28,11 @@ from quantsight_tasks.writing import atomic_write
 _FTS5 = "fts5(text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2')"
 _PAGE = 2000
 _CACHED_TERMS = 2048
+_ROW, _COUNT = np.dtype("<i4"), np.dtype("<u2")
 
 
 class KeywordIndex:
-    """Looks up the id and length of every chunk by row, and the rows that hold each term."""
+    """Looks up the id and length of every chunk by row, a term's rows, and the passages."""
 
     def __init__(self, file: Path) -> None:
         self._folder, self._lock = str(file.parent), Lock()
@@ -34,7 +41,6 @@ class KeywordIndex:
         )
         self._database.executescript(f"""
             PRAGMA temp_store = MEMORY;
-            CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(main, words, instance);
             CREATE VIRTUAL TABLE temp.query USING {_FTS5};
             CREATE VIRTUAL TABLE temp.query_terms USING fts5vocab(temp, query, row);
         """)
@@ -50,20 +56,25 @@ class KeywordIndex:
             self._database.execute("INSERT INTO query (rowid, text) VALUES (1, ?)", [text])
             return [term for (term,) in self._database.execute("SELECT term FROM query_terms")]
 
-    def _read_occurrences(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        """Return the rows that hold a term, ascending, and how often each holds it."""
-        # One string crosses from SQLite to Python many times faster than one tuple a row.
-        statement = "SELECT group_concat(doc) FROM occurrences WHERE term = ?"
+    def passages(self, ids: list[str]) -> list[Article]:
+        """Return the chunks with these ids, in this order, as the store would."""
+        statement = "SELECT id, passage FROM passages WHERE id IN (SELECT value FROM json_each(?))"
         with self._lock, explain_storage_errors(self._folder):
-            (listed,) = self._database.execute(statement, [term]).fetchone()
-        rows, counts = np.unique(np.fromstring(listed or "", np.int32, sep=","), return_counts=True)
-        return rows, counts.astype(np.float32)
+            found = dict(self._database.execute(statement, [json.dumps(ids)]))
+            return [Article.from_row(json.loads(found[chunk_id])) for chunk_id in ids]
+
+    def _read_occurrences(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.uint16]]:
+        """Return the rows that hold a term, ascending, and how often each holds it."""
+        statement = "SELECT rows, counts FROM terms WHERE term = ?"
+        with self._lock, explain_storage_errors(self._folder):
+            rows, counts = self._database.execute(statement, [term]).fetchone() or (b"", b"")
+        return np.frombuffer(rows, _ROW), np.frombuffer(counts, _COUNT)
 
 
 def open_keyword_index(store: Store) -> KeywordIndex:
     """Return a finished store's keyword index, building it if it is missing or unreadable."""
     folder = local_folder(store.location)
-    file = folder / f"keywords-{store.manifest.content_hash}.sqlite3"
+    file = folder / f"keywords-2-{store.manifest.content_hash}.sqlite3"
     if index := _open_if_whole(file, store):
         return index
     with write_lock(store.location), explain_storage_errors(str(folder)):
@@ -83,23 +94,47 @@ def _open_if_whole(file: Path, store: Store) -> KeywordIndex | None:
 
 
 def _write(file: Path, store: Store) -> None:
-    ids = store.ids()
-    with (
-        atomic_write(file) as temporary,
-        closing(sqlite3.connect(temporary)) as database,
-        progress("Indexing keywords", len(ids)) as advance,
-    ):
+    with atomic_write(file) as temporary, closing(sqlite3.connect(temporary)) as database:
         database.executescript(f"""
+            PRAGMA page_size = 16384;
             PRAGMA journal_mode = OFF;
+            PRAGMA temp.journal_mode = OFF;
             CREATE TABLE chunks (row INTEGER PRIMARY KEY, id, length);
-            CREATE VIRTUAL TABLE words USING {_FTS5};
+            CREATE TABLE passages (id PRIMARY KEY, passage);
+            CREATE TABLE terms (term PRIMARY KEY, rows, counts);
+            CREATE VIRTUAL TABLE temp.words USING {_FTS5};
+            CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(temp, words, instance);
             INSERT INTO words (words, rank) VALUES ('automerge', 16);
         """)
+        _add_chunks(database, store)
+        database.executemany("INSERT INTO terms VALUES (?, ?, ?)", _terms(database))
+        database.commit()
+
+
+def _add_chunks(database: sqlite3.Connection, store: Store) -> None:
+    ids = store.ids()
+    with progress("Indexing keywords", len(ids)) as advance:
         for start in range(0, len(ids), _PAGE):
-            passages = store.passages(ids[start : start + _PAGE])
+            page = ids[start : start + _PAGE]
+            passages = store.passages(page)
             texts = [(row, f"{p.title} {p.text}") for row, p in enumerate(passages, start)]
             chunks = [(row, ids[row], len(text)) for row, text in texts]
             database.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", texts)
             database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
+            packed = (json.dumps(passage.as_row()) for passage in passages)
+            database.executemany(
+                "INSERT INTO passages VALUES (?, ?)", zip(page, packed, strict=True)
+            )
             advance(len(passages))
-        database.commit()
+
+
+def _terms(database: sqlite3.Connection) -> Iterator[tuple[str, bytes, bytes]]:
+    """Yield each term with the arrays that `occurrences` returns."""
+    # One string crosses from SQLite to Python many times faster than one tuple a row.
+    statement = "SELECT term, group_concat(doc) FROM occurrences GROUP BY term"
+    with progress("Storing keywords") as advance:
+        for term, listed in database.execute(statement):
+            rows, counts = np.unique(np.fromstring(listed, _ROW, sep=","), return_counts=True)
+            capped = counts.clip(max=np.iinfo(_COUNT).max)
+            yield term, rows.tobytes(), capped.astype(_COUNT).tobytes()
+            advance(1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 from itertools import chain, cycle, islice
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from quantsight_tasks.retrieval.articles import day_of_key
 from quantsight_tasks.retrieval.chunk_ids import article_key, rows_between
 from quantsight_tasks.retrieval.embedders import Vectors
-from quantsight_tasks.retrieval.keyword_index import open_keyword_index
+from quantsight_tasks.retrieval.keyword_index import KeywordIndex
 from quantsight_tasks.retrieval.rankers import Rows, RowScores
 from quantsight_tasks.retrieval.rankers.keywords import KeywordRanker
 from quantsight_tasks.retrieval.rankers.meaning import MeaningRanker
@@ -45,12 +46,12 @@ _SHORTLIST = 200
 class FusedRanking:
     """Ranks by meaning, keywords and recency together."""
 
-    def __init__(self, store: Store) -> None:
-        keyword_index = open_keyword_index(store)
+    def __init__(self, store: Store, keyword_index: KeywordIndex) -> None:
         self._ids = keyword_index.ids
         self._days = np.array([day_of_key(chunk).toordinal() for chunk in self._ids], np.int32)
         self._keywords = KeywordRanker(keyword_index)
         self._meaning = MeaningRanker(store, self._ids)
+        self._lock = Lock()
 
     def best(
         self, query: str, vector: Vectors, cutoff: date, count: int, since: date | None
@@ -59,26 +60,30 @@ class FusedRanking:
         eligible = rows_between(self._ids, since or date.min, cutoff)
         if not eligible:
             return []
-        rows, relevance = self._matches(query, vector, eligible)
-        days, period = self._days[rows], earlier_period(query, cutoff)
-        # Chunks that match in no way come last, newest first.
-        rankings = [
-            chain(_best_first(rows, _fused(relevance, days, period, blend)), reversed(eligible))
-            for blend in RECENCY_BLENDS
-        ]
-        return _take_in_turn([map(self._ids.__getitem__, ranked) for ranked in rankings], count)
+        nearest, similarities = self._meaning.nearest(vector, eligible)
+        # Threads that shared this arithmetic would spend their time passing Python's lock around.
+        with self._lock:
+            rows, relevance = self._matches(query, nearest, similarities, eligible)
+            days, period = self._days.take(rows), earlier_period(query, cutoff)
+            # Chunks that match in no way come last, newest first.
+            rankings = [
+                chain(_best_first(rows, _fused(relevance, days, period, blend)), reversed(eligible))
+                for blend in RECENCY_BLENDS
+            ]
+            return _take_in_turn([map(self._ids.__getitem__, one) for one in rankings], count)
 
-    def _matches(self, query: str, vector: Vectors, eligible: range) -> tuple[Rows, RowScores]:
+    def _matches(
+        self, query: str, nearest: Rows, similarities: RowScores, eligible: range
+    ) -> tuple[Rows, RowScores]:
         """Return the rows that match by meaning or by keywords, ascending, and their relevance."""
         keywords = self._keywords.scores(query, eligible)
-        nearest, similarities = self._meaning.nearest(vector, eligible)
         matching = keywords > 0
         matching[nearest - eligible.start] = True
         rows = np.flatnonzero(matching) + eligible.start
         # A keyword match that is not among the nearest is taken to be just beyond them.
         meaning = np.full(len(rows), similarities[-1])
         meaning[rows.searchsorted(nearest)] = similarities
-        by_keywords = KEYWORD_SHARE * _relative_to_best(keywords[rows - eligible.start])
+        by_keywords = KEYWORD_SHARE * _relative_to_best(keywords.take(rows - eligible.start))
         return rows, by_keywords + (1 - KEYWORD_SHARE) * _relative_to_best(meaning.clip(0))
 
 

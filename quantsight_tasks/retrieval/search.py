@@ -8,6 +8,7 @@ from quantsight_tasks.retrieval.articles import Article, valid_text
 from quantsight_tasks.retrieval.embedders import MAX_QUERY_CHARACTERS, Vectors, load_embedder
 from quantsight_tasks.retrieval.faults import DamagedIndexError
 from quantsight_tasks.retrieval.format_1 import MeaningOnlyRanking
+from quantsight_tasks.retrieval.keyword_index import KeywordIndex, open_keyword_index
 from quantsight_tasks.retrieval.locations import resolve_location, without_credentials
 from quantsight_tasks.retrieval.ranking import FusedRanking
 from quantsight_tasks.retrieval.store import Store
@@ -38,8 +39,13 @@ class Index:
                 f"The index {self.store.location} is unfinished. "
                 f"Finish it with: {without_credentials(self.manifest.finish_command)}"
             )
-        ranking = MeaningOnlyRanking if self.manifest.format_version == 1 else FusedRanking
-        self._ranking = ranking(self.store)
+        self._ranking: MeaningOnlyRanking | FusedRanking
+        self._texts: Store | KeywordIndex
+        if self.manifest.format_version == 1:
+            self._texts, self._ranking = self.store, MeaningOnlyRanking(self.store)
+        else:
+            self._texts = open_keyword_index(self.store)
+            self._ranking = FusedRanking(self.store, self._texts)
 
     def check_covers(self, cutoff: date) -> None:
         """Raise a UserError if the index holds nothing up to this cutoff."""
@@ -73,7 +79,7 @@ class Index:
         self, query: str, vector: Vectors, cutoff: date, count: int, since: date | None = None
     ) -> list[Article]:
         """Search as `search` does, given the query's vector as well."""
-        passages = self.store.passages(self._ranking.best(query, vector, cutoff, count, since))
+        passages = self._texts.passages(self._ranking.best(query, vector, cutoff, count, since))
         if any(passage.date > cutoff for passage in passages):
             raise DamagedIndexError(self.store.location, "a chunk's date differs from its id")
         return passages

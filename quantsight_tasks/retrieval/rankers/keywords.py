@@ -40,7 +40,7 @@ class KeywordRanker:
                 continue
             rows, counts = self._index.occurrences(term)
             holding = int(rows.searchsorted(np.int32(known)))
-            rows, counts = rows[:holding].astype(np.intp), counts[:holding]
+            rows, counts = rows[:holding].astype(np.intp), counts[:holding].astype(np.float32)
             rarity = math.log(1 + (known - holding + 0.5) / (holding + 0.5))
             damping = K1 * (1 - B) + K1 * B / mean_length * self._index.lengths.take(rows)
             np.add.at(scores, rows, rarity * counts / (counts + damping))

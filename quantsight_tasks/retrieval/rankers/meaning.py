@@ -1,7 +1,6 @@
 """Ranks chunks by meaning: those whose vectors are nearest to the query's come first."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from threading import Lock
@@ -34,6 +33,7 @@ class MeaningRanker:
 
     def __init__(self, store: Store, ids: list[str]) -> None:
         self._store, self._ids, self._lock = store, ids, Lock()
+        self._rows = {chunk_id: row for row, chunk_id in enumerate(ids)}
         self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
 
     def nearest(self, vector: Vectors, eligible: range) -> tuple[Rows, RowScores]:
@@ -41,7 +41,7 @@ class MeaningRanker:
         if len(eligible) <= MAX_EXACT:
             return self._exact(vector, eligible)
         found = self._approximate(vector, eligible)[:NEIGHBOURS]
-        rows = np.array([bisect_left(self._ids, chunk_id) for _, chunk_id in found], dtype=np.intp)
+        rows = np.array([self._rows[chunk_id] for _, chunk_id in found], dtype=np.intp)
         return rows, np.array([1 - distance for distance, _ in found], dtype=np.float32)
 
     def _exact(self, vector: Vectors, eligible: range) -> tuple[Rows, RowScores]:

@@ -68,7 +68,7 @@ def earlier_period(query: str, cutoff: date) -> Period | None:
 
 def _decay(days_away: NDArray[np.int32]) -> RowScores:
     # Slower than halving, so that last year's report of a yearly figure still beats older ones.
-    days = days_away.clip(0).astype(np.float32)
+    days = np.maximum(days_away.astype(np.float32), 0)
     return np.asarray(HALF_SCORE_DAYS / (HALF_SCORE_DAYS + days), dtype=np.float32)
 
 
