@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *("parser", "reward", "overhead", "embedding", "duplicates", "bulletins", "search"),
+    *("startup", "parser", "reward", "overhead", "embedding", "duplicates", "bulletins", "search"),
     *("reading_logs", "report_page", "paired_tests", "league_year", "league_ranks"),
 )
 

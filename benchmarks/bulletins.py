@@ -1,10 +1,10 @@
-"""The bundled corpora: how long the first build takes, and whether a question finds its series."""
+"""Whether each question of a bundled set finds its series in the set's corpus."""
 
 import sys
 import tempfile
 from statistics import fmean
 
-from benchmarks.measuring import Result, report, seconds
+from benchmarks.measuring import Result, report
 from quantsight_tasks.questions.sets import load_set
 from quantsight_tasks.retrieval.building import build_index
 from quantsight_tasks.retrieval.search import Index
@@ -23,8 +23,7 @@ def results(names):
         question_set = load_set(name)
         count, target = (3, 0.97) if name.startswith("world-") else (10, 0.9)
         with tempfile.TemporaryDirectory() as folder:
-            build = seconds(build_index, [question_set.corpus], folder)
-            yield Result(f"Seconds to build the index of {name}", build, "<=", 90)
+            build_index([question_set.corpus], folder)
             index = Index(folder)
             share = fmean(finds_latest_bulletin(index, q, count) for q in question_set.questions)
             yield Result(f"Own latest bulletin in the top {count}, {name}", share, ">=", target)

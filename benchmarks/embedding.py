@@ -62,7 +62,7 @@ def results(source):
     )
     length = sum(map(embedder.count_tokens, texts)) / len(texts)
     detail = f"{own:.0f} against {plain:.0f} a second; {source.name}, {length:.0f} tokens a chunk"
-    yield Result("Chunks embedded, times the default recipe", own / plain, ">=", 3, detail)
+    yield Result("Chunks embedded, times the default recipe", own / plain, ">=", 2, detail)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import Result, peak_gigabytes, report
+from benchmarks.measuring import Result, peak_gigabytes, report, seconds_to_start_inspect
 from quantsight_tasks import load_questions
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.questions.outcomes import Outcome, outcomes_path, write_outcomes
@@ -63,7 +63,8 @@ def results():
         _, status, usage = os.wait4(process.pid, 0)
         elapsed = time.perf_counter() - start
         assert status == 0
-        yield Result("Seconds to rebuild a year", elapsed, "<=", 60)
+        ratio, detail = elapsed / seconds_to_start_inspect(), f"{elapsed:.0f} s"
+        yield Result("Time to rebuild a year, times Inspect's start", ratio, "<=", 25, detail)
         yield Result("Peak memory in GB", peak_gigabytes(usage), "<=", 2)
 
 

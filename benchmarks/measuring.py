@@ -2,9 +2,13 @@
 
 import operator
 import resource
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le}
 
@@ -32,6 +36,17 @@ def seconds(action, *arguments):
     start = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - start
+
+
+def seconds_to_run(program, *arguments, **options):
+    """Return the time that one of the installed programs takes."""
+    command = [Path(sys.executable).with_name(program), *arguments]
+    return seconds(partial(subprocess.run, command, check=True, capture_output=True, **options))
+
+
+def seconds_to_start_inspect():
+    """Return the time of `inspect --version`: the yardstick of work that has no plain design."""
+    return median(seconds_to_run("inspect", "--version") for _ in range(3))
 
 
 def peak_gigabytes(usage=None):

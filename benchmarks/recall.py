@@ -1,6 +1,6 @@
 """How often `quantsight recall` errs, on forecasters simulated over the years 2008 to 2024.
 
-Usage: python -m benchmarks.recall [DATA_DIR]
+Usage: python -m benchmarks.recall DATA_DIR
 
 Each simulated test covers 19 months, as the real one does. The forecaster remembers the first nine
 of them, and extrapolates after that.
@@ -14,7 +14,6 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.measuring import Result, report
-from benchmarks.reference import DATA_DIR
 from quantsight_tasks.recall.building import monthly_table
 from quantsight_tasks.recall.months import (
     CHANCE_CLOSER,
@@ -81,4 +80,4 @@ def results(data_dir):
 
 
 if __name__ == "__main__":
-    sys.exit(report(results(Path(sys.argv[1]) if len(sys.argv) > 1 else DATA_DIR)))
+    sys.exit(report(results(Path(sys.argv[1]))) if len(sys.argv) == 2 else __doc__)

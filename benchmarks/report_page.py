@@ -4,13 +4,14 @@ import shutil
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 from inspect_ai import eval
 
 from benchmarks.forecasters import variant
-from benchmarks.measuring import Result, report
+from benchmarks.measuring import Result, report, seconds_to_start_inspect
 from quantsight_tasks import context
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.analysis.boards import boards_by_study
@@ -52,11 +53,14 @@ def results():
     with tempfile.TemporaryDirectory() as out:
         page_file = write_page(out)
         yield Result("Size of the page in MB", page_file.stat().st_size / 1e6, "<=", 10)
-        if browser := shutil.which("chromium") or shutil.which("google-chrome"):
+        browser = shutil.which("chromium") or shutil.which("google-chrome")
+        if browser and find_spec("playwright"):
             elapsed, cpu = seconds_until_usable(page_file, browser)
-            yield Result("Seconds until usable", elapsed, "<=", 3, f"{cpu:.1f} s of CPU time")
+            ratio = elapsed / seconds_to_start_inspect()
+            detail = f"{elapsed:.1f} s, with {cpu:.1f} s of CPU time"
+            yield Result("Time until usable, times Inspect's start", ratio, "<=", 1.5, detail)
         else:
-            print("Not measured, with no Chromium on the PATH: seconds until usable")
+            print("Not measured, with no Chromium or no Playwright: the time until usable")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-"""How many replies of 2,000 characters the training reward scores in a second of CPU time."""
+"""The CPU time of the training reward on 2,000 characters, beside that of tokenizing them."""
 
 import sys
 import time
+from functools import partial
 
 from benchmarks.measuring import Result, report
 from quantsight_tasks import Question
+from quantsight_tasks.retrieval.embedders import EmbedderSpec, load_embedder
 from quantsight_tasks.training import reward
 
 CALLS = 1000
@@ -31,19 +33,22 @@ REPLIES = {
 }
 
 
-def calls_a_second(filler, template, has_answer):
-    replies = [template.format(f"{call} {filler * 30}"[:2000]) for call in range(CALLS)]
+def cpu_seconds(action, replies):
     start = time.process_time()
-    rewards = [reward(reply, QUESTION) for reply in replies]
-    elapsed = time.process_time() - start
-    assert all((value > 0) == has_answer for value in rewards)
-    return CALLS / elapsed
+    for reply in replies:
+        action(reply)
+    return time.process_time() - start
 
 
 def results():
-    for kind, reply in REPLIES.items():
-        rate = max(calls_a_second(*reply) for _ in range(3))
-        yield Result("Rewards a second", rate, ">=", 5000, f"on {kind}")
+    actions = (partial(reward, question=QUESTION), load_embedder(EmbedderSpec()).count_tokens)
+    for kind, (filler, template, has_answer) in REPLIES.items():
+        replies = [template.format(f"{call} {filler * 30}"[:2000]) for call in range(CALLS)]
+        assert all((reward(reply, QUESTION) > 0) == has_answer for reply in replies)
+        turns = [[cpu_seconds(action, replies) for action in actions] for _ in range(3)]
+        ours, tokenizing = map(min, zip(*turns, strict=True))
+        detail = f"{CALLS / ours:,.0f} a second, on {kind}"
+        yield Result("Time of a reward, times tokenizing", ours / tokenizing, "<=", 0.4, detail)
 
 
 if __name__ == "__main__":

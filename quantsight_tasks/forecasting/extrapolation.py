@@ -1,7 +1,7 @@
 """Makes the baseline's interval from a series' own past changes.
 
-The constants were chosen by `benchmarks/baseline_backtest.py`, on outcomes before September 2025:
-the lowest MLIS among the settings whose coverage was within two points of 90%.
+The constants were chosen on 2,000 questions that resolve from September 2024 to June 2025: the
+lowest MLIS among the settings whose coverage was within two points of 90%.
 """
 
 import math
