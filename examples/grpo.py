@@ -4,7 +4,7 @@
     quantsight questions export open-2025 --format trl --no-background --out train.jsonl
     python examples/grpo.py train.jsonl
 
-A model that is trained on a set can't be evaluated on it. docs/train.md builds a separate one.
+A model that is trained on a set can't be evaluated on it. docs/guides/train.md builds another.
 """
 
 import argparse

@@ -2,6 +2,7 @@
 
 from inspect_ai import Task, task
 
+from quantsight_tasks.defaults import DEFAULT_SET
 from quantsight_tasks.forecasting.solver import interval_solver
 from quantsight_tasks.forecasting.tasks import prepare_task
 from quantsight_tasks.scoring.scorers import scorers_for
@@ -9,7 +10,7 @@ from quantsight_tasks.scoring.scorers import scorers_for
 
 @task
 def zero_shot(
-    questions: str = "open-2025",
+    questions: str = DEFAULT_SET,
     cutoff: str | int | None = None,
     confidence: float = 0.9,
     state_confidence: bool = True,

@@ -280,7 +280,7 @@ def test_the_shared_cases(file):
 
 @needs_shared
 def test_the_manuals_recipe_ranks_a_model_beside_the_cdcs_ensemble():
-    page = (ROOT / "docs/experts.md").read_text()
+    page = (ROOT / "docs/guides/compare.md").read_text()
     Path("source").mkdir()
     Path("source/covid-hub.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     shutil.copytree(SHARED / "series/us-covid", "data/covid-hub", copy_function=shutil.copyfile)

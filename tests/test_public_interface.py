@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ANSWER, quantsight, run, saying, searching
+import yaml
+from helpers import ANSWER, ROOT, in_shell, quantsight, run, saying, searching
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.solver import use_tools
@@ -74,3 +75,42 @@ def test_our_solver_in_another_task_never_searches_without_a_cutoff(small_index,
         [Sample("How many?", target="150", metadata=metadata)], solver=solver, scorer=coverage()
     )
     assert run(task, saying(searching(), ANSWER)).status == status
+
+
+def test_help_imports_nothing_slow():
+    script = "import sys, quantsight_tasks.cli.main; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "quantsight_tasks.cli.sweep" in loaded
+    assert not loaded & {"inspect_ai", "numpy", "pandas", "pydantic"}
+
+
+def test_a_task_is_not_hidden_by_its_module():
+    script = (
+        "import quantsight_tasks.agentic; from quantsight_tasks import *; "
+        "print(agentic.__name__, callable(agentic), 'wis' in dir(quantsight_tasks))"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.split() == ["agentic", "True", "True"]
+
+
+def test_the_version_is_the_same_everywhere():
+    version = quantsight_tasks.__version__
+    assert quantsight("--version").out == f"quantsight-tasks {version}\n"
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == version
+    assert f"This is release {version}" in (ROOT / "docs/reference/upgrading.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        ("inspect eval quantsight_tasks/zero_shot quantsight_tasks/context", "-T questions="),
+        ("quantsight sweep --experiment confidence", "--questions "),
+    ],
+)
+def test_the_default_set_names_a_better_one_once_and_a_chosen_one_does_not(command, option):
+    line = f"{command} --model quantsight/baseline --limit 1"
+    by_default, chosen = in_shell(*line.split()), in_shell(*f"{line} {option}open-2025".split())
+    assert by_default.status == chosen.status == 0
+    assert by_default.err.count(f"{option}world-2025") == by_default.err.count("world-2025") == 1
+    assert "world-2025" not in chosen.err
+    assert set(analysis.load_results("logs")["questions_arg"]) == {"open-2025"}

@@ -10,6 +10,7 @@ from helpers import ROOT, build, quantsight, read_rows, search, write_rows
 
 from quantsight_tasks import agentic, load_questions
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.league.spending import Purse
 
 
 @pytest.fixture(autouse=True)
@@ -113,3 +114,25 @@ def test_a_set_with_frozen_rules_keeps_its_outcomes_and_what_is_held():
     done = quantsight("resolve", "3/set", "--log-dir", "3/logs", "--data-dir", "3", "--json").json
     assert (done["resolved"], done["held"]) == (2, 0)
     assert read_rows("3/set/outcomes.jsonl")[0]["replaced"][0]["answer"] == 5656
+
+
+def test_a_set_from_a_loose_table_is_resolved_and_its_log_names_its_release():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-4", "4")
+    quantsight("resolve", "4/set", "--log-dir", "4/logs", "--data-dir", "4/later.csv")
+    results = load_results("4/logs")
+    assert sorted(results["truth"].dropna()) == [540, 840]
+    assert set(results["package_version"]) == {"0.3.0"}
+
+
+def test_a_stored_keyword_file_is_read_and_an_older_one_is_replaced(format_2):
+    before = search("dredging at Corvale", index="2/index")
+    assert before[0]["text"].startswith("Corvale dredged")
+    (made,) = Path("2/index").glob("keywords-*")
+    shutil.copy(ROOT / "tests" / "fixtures" / "format-4" / made.name, made)
+    copied = made.stat().st_mtime_ns
+    assert search("dredging at Corvale", index="2/index") == before
+    assert made.stat().st_mtime_ns == copied
+
+
+def test_what_a_round_has_spent_is_read():
+    assert Purse(ROOT / "tests" / "fixtures" / "format-4" / "spent.txt", cap=25).left() == 15

@@ -104,6 +104,8 @@ STATE_CONFIDENCE = _column("state_confidence")
 QUANTILES = _column("quantiles")
 WEB_SEARCH = _column("web_search")
 TASK_VERSION = _column("task_version")
+PACKAGE_VERSION = _column("package_version")
+INSPECT_VERSION = _column("inspect_version")
 QUESTIONS_HASH = _column("questions_hash")
 INDEX_HASH = _column("index_hash")
 QUESTIONS_ARG = _column("questions_arg")
@@ -231,4 +233,5 @@ RESULTS = (
     REASONING_TOKENS, COST, LABEL, NOTES, WEB_SEARCH, STUDY_KEY, BOARD_KEY, ASKED_KEY, SET, CREATED,
     LOG_PATH, QUESTIONS_ARG, CUTOFF_ARG, INDEX_ARG, LIMIT, DUE, TARGET, HELD, MADE_ON,
     DAYS_AFTER_CUTOFF, QUANTILES, *AT_LEVEL.values(), WIS, REFERENCE_WIS, SCALED_WIS,
+    PACKAGE_VERSION, INSPECT_VERSION,
 )  # fmt: skip

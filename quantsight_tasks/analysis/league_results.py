@@ -7,13 +7,14 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.outcomes import outcome_columns
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.rounds import Entry, Round
 from quantsight_tasks.questions.seals import witness
 from quantsight_tasks.scoring.distribution import score_distribution
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE, reference_width, score_forecast
+from quantsight_tasks.scoring.forecast import reference_width, score_forecast
 from quantsight_tasks.scoring.quantiles import at_nine_levels, central_interval
 
 COLUMNS = [*col.RESULTS, col.ROUND, col.ENTRANT_KIND, col.PROOF, col.REFERENCE_SCALED_WIS]

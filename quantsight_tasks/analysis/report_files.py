@@ -1,4 +1,4 @@
-"""Writes the report: one page, each table as CSV and each chart as SVG."""
+"""Writes the report: one page, each table as CSV, each chart as SVG, and files for a paper."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import pandas as pd
 
 from quantsight_tasks.analysis.page.drawings import draw_charts
 from quantsight_tasks.analysis.page.render import render_page
+from quantsight_tasks.analysis.paper_files import PAPER_FILES, paper_files
 from quantsight_tasks.analysis.report import Report
 from quantsight_tasks.analysis.sections import SECTIONS
 
@@ -20,6 +21,7 @@ def write_report(report: Report, out: Path) -> Path:
     drawings = draw_charts(report)
     files = {f"{name}.csv": _as_csv(table) for name, table in report.tables().items()}
     files |= {drawing.file: drawing.wide for drawing in drawings}
+    files |= paper_files(report)
     files[PAGE] = render_page(report, drawings, files, str(out))
     out.mkdir(parents=True, exist_ok=True)
     for stale in _earlier_files(out):
@@ -39,6 +41,6 @@ def _earlier_files(out: Path) -> Iterator[Path]:
     """Yield the tables and charts of an earlier report, which would pass for this one's."""
     tables = "|".join(["unranked", *(section.name for section in SECTIONS)])
     plots = "|".join(plot.name for section in SECTIONS for plot in section.plots)
-    ours = re.compile(rf"({tables})\.csv|({plots})(-\d+)?\.svg")
+    ours = re.compile(rf"({tables})\.csv|({plots})(-\d+)?\.svg|{PAPER_FILES}")
     if (out / PAGE).exists():
         yield from (file for file in out.iterdir() if ours.fullmatch(file.name))

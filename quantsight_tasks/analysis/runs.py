@@ -128,6 +128,9 @@ def describe_run(run: Run, identity: str, notes: list[str]) -> dict[str, Any]:
         col.STATE_CONFIDENCE: bool(record.state_confidence),
         col.QUANTILES: bool(record.asks_quantiles),
         col.TASK_VERSION: spec.task_version,
+        col.PACKAGE_VERSION: log.record.package_version
+        or spec.packages.get("quantsight-tasks", ""),
+        col.INSPECT_VERSION: spec.packages.get("inspect_ai", ""),
         col.QUESTIONS_HASH: run.questions_hash,
         col.INDEX_HASH: log.record.index_hash,
         col.QUESTIONS_ARG: arguments.get("questions"),

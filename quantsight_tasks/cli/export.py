@@ -9,13 +9,9 @@ from typing import Annotated
 import typer
 
 from quantsight_tasks.cli.options import DefaultCutoff, SetArgument
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.sets import load_set
-from quantsight_tasks.questions.sheet import forecast_sheet
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
-from quantsight_tasks.training import training_rows
 from quantsight_tasks.writing import write_bytes
 
 
@@ -48,6 +44,11 @@ def export(
 
     Example: quantsight questions export open-2025 --out forecasts.csv
     """
+    from quantsight_tasks.parsing.quantile_lines import LABELS
+    from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.questions.sheet import forecast_sheet
+    from quantsight_tasks.training import training_rows
+
     # The file in the way may be a sheet that somebody has filled in.
     if out and out.exists():
         raise UserError(f"{out} already exists. Remove it, or give another --out.")

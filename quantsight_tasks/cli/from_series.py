@@ -20,9 +20,9 @@ from quantsight_tasks.cli.options import (
 )
 from quantsight_tasks.cli.printing import print_facts, print_json, print_table, print_text
 from quantsight_tasks.clock import utc_today
+from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.rows import field_name
-from quantsight_tasks.questions.manifest import MAX_LAG_DAYS
 
 if TYPE_CHECKING:
     from quantsight_tasks.authoring.series.origins import Origin
@@ -145,7 +145,7 @@ def from_series(
         str | None, _table_option("COLUMN", "The day of each release, where they are stacked.")
     ] = None,
 ) -> None:
-    """Write questions and their corpus from open data series, or from a table of your own.
+    """Write questions and their corpus from public data series, or from a table of your own.
 
     Example: quantsight questions from-series --cutoff 2026-10-31 --out my-set
     """

@@ -20,12 +20,9 @@ from quantsight_tasks.cli.options import (
     date_option,
 )
 from quantsight_tasks.cli.printing import print_facts, print_json, print_text
-from quantsight_tasks.forecasting.prompts import search_results
-from quantsight_tasks.forecasting.search_tool import MAX_RESULTS
+from quantsight_tasks.defaults import CHUNK_TOKENS, LOCAL_MODEL, MAX_RESULTS
 from quantsight_tasks.parsing.tables import FORMATS
-from quantsight_tasks.retrieval.embedders import CHUNK_TOKENS, LOCAL_MODEL, EmbedderSpec
 from quantsight_tasks.retrieval.locations import without_credentials
-from quantsight_tasks.retrieval.search import Index, open_store
 
 app = typer.Typer(
     help="Build and look into search indexes.\n\nExample: quantsight index info my-index",
@@ -66,6 +63,7 @@ def build(
     Example: quantsight index build articles/ --out my-index
     """
     from quantsight_tasks.retrieval.building import build_index
+    from quantsight_tasks.retrieval.embedders import EmbedderSpec
 
     options = {
         "name": embedder,
@@ -104,6 +102,9 @@ def search(
 
     Example: quantsight index search my-index "tourist arrivals" --cutoff 2025-08-31
     """
+    from quantsight_tasks.forecasting.prompts import search_results
+    from quantsight_tasks.retrieval.search import Index
+
     if since:
         check_window(since, cutoff, "--since", "--cutoff")
     opened = Index(index)
@@ -121,6 +122,8 @@ def info(index: Location, as_json: Json = False) -> None:
 
     Example: quantsight index info my-index
     """
+    from quantsight_tasks.retrieval.search import open_store
+
     store = open_store(index)
     manifest, embedder = store.manifest, store.manifest.embedder.without_credentials()
     facts = {

@@ -1,7 +1,10 @@
 """Assembles the `quantsight` command. Each command imports late, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 from dotenv import find_dotenv, load_dotenv
@@ -21,8 +24,10 @@ from quantsight_tasks.cli import (
     sweep,
 )
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.inspect_errors import PrerequisiteError
 from quantsight_tasks.progress import say, without_controls
+from quantsight_tasks.version import __version__
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Build question sets and search indexes, run the paper's experiments, and report them."
@@ -45,8 +50,28 @@ app.command()(compare.compare)
 app.command()(recall.recall)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"quantsight-tasks {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _own_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Print the version, and stop."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     """Run the command, and print a user's error without a traceback."""
+    # The libraries make a million lasting objects, and Python would spend seconds on looking for
+    # garbage among them, during the imports and again at the exit.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # Inspect reads its keys from the same file.
     load_dotenv(find_dotenv(usecwd=True))
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -56,9 +81,13 @@ def main() -> None:
     except UserError as error:
         say(f"Error: {error}")
         sys.exit(1)
-    except PrerequisiteError as error:
-        Console(stderr=True).print(without_controls(str(error.message)))
-        sys.exit(1)
     except OSError as error:
         say(f"Error: {error}. Check the path, its permissions and the free space.")
+        sys.exit(1)
+    except Exception as error:
+        from quantsight_tasks.inspect_errors import PrerequisiteError
+
+        if not isinstance(error, PrerequisiteError):
+            raise
+        Console(stderr=True).print(without_controls(str(error.message)))
         sys.exit(1)

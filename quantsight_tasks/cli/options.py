@@ -4,14 +4,17 @@ from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from quantsight_tasks.defaults import DEFAULT_SET
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import date_as_written
 from quantsight_tasks.parsing.rows import field_name
-from quantsight_tasks.retrieval.articles import ArticleReader
+
+if TYPE_CHECKING:
+    from quantsight_tasks.retrieval.articles import ArticleReader
 
 
 def date_option(help: str, *names: str) -> Any:
@@ -40,6 +43,12 @@ Count = Annotated[int, typer.Option(min=1, help="How many questions are wanted."
 Seed = Annotated[int, typer.Option(help="The same seed and inputs give the same questions.")]
 DefaultCutoff = Annotated[date | None, date_option("The cutoff of rows that have none.")]
 SetArgument = Annotated[str, typer.Argument(help="A bundled set, a set's folder or a file.")]
+SetOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SET", help=f"A bundled set, a folder or a file. By default, {DEFAULT_SET}."
+    ),
+]
 PriceOptions = Annotated[
     list[str] | None,
     typer.Option(
@@ -97,8 +106,10 @@ def article_reader(
     order: DayMonthOrder | None,
     pick_date: Callable[[list[date]], date] = max,
     ignore_date: list[str] | None = None,
-) -> ArticleReader:
+) -> "ArticleReader":
     """Return the reader that --field, --date-order and --ignore-date describe."""
+    from quantsight_tasks.retrieval.articles import ArticleReader
+
     pairs = [pair.partition("=") for pair in fields or []]
     if not all(theirs for _, _, theirs in pairs):
         raise UserError("Write --field as OURS=THEIRS, as in --field date=date_str.")

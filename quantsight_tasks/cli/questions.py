@@ -21,8 +21,6 @@ from quantsight_tasks.cli.printing import (
     print_text,
 )
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.sets import load_set
-from quantsight_tasks.retrieval.search import Index
 
 if TYPE_CHECKING:
     from quantsight_tasks.authoring.audit import Finding
@@ -58,6 +56,8 @@ def check(
     """
     from quantsight_tasks.authoring.audit import audit, composition
     from quantsight_tasks.authoring.overlap import find_overlap
+    from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.retrieval.search import Index
 
     question_set = load_set(name_or_file, cutoff)
     questions = question_set.questions

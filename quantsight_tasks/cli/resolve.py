@@ -11,7 +11,6 @@ from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.sets import load_set
 
 
 def resolve(
@@ -45,6 +44,7 @@ def resolve(
 
     Example: quantsight resolve live-set --log-dir logs/live
     """
+    from quantsight_tasks.questions.sets import load_set
     from quantsight_tasks.running.resolving import resolve_set
 
     if answers and data_dir:

@@ -7,13 +7,11 @@ from typing import Annotated
 
 import typer
 
-from quantsight_tasks.cli.options import DefaultCutoff, Json, Where, read_where
+from quantsight_tasks.cli.options import DefaultCutoff, Json, SetOption, Where, read_where
 from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
-from quantsight_tasks.questions.sets import DEFAULT_SET, load_set
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
 
 class TaskName(StrEnum):
@@ -29,9 +27,7 @@ def score(
         Path, typer.Argument(help="Intervals or quantiles, by id or by series and date.")
     ],
     name: Annotated[str, typer.Option(help="The run's name in reports.")],
-    questions: Annotated[
-        str, typer.Option(metavar="SET", help="A bundled set, a set's folder or a file.")
-    ] = DEFAULT_SET,
+    questions: SetOption = None,
     log_dir: Annotated[str, typer.Option(help="Where the log goes.")] = "logs",
     confidence: Annotated[
         float | None, typer.Option(help="The level of the intervals. By default, 0.9.")
@@ -48,6 +44,8 @@ def score(
 
     Example: quantsight score panel.csv --questions open-2025 --name "Our panel" --log-dir logs
     """
+    from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
+    from quantsight_tasks.questions.sets import load_set, set_or_default
     from quantsight_tasks.running.forecast_files import read_file_forecasts
     from quantsight_tasks.running.forecast_logs import write_forecast_log
 
@@ -55,7 +53,7 @@ def score(
         raise UserError(f"--confidence is {confidence}. Give a number between 0 and 1, as in 0.9.")
     if not file.is_file():
         raise UserError(f"There is no forecasts file at {file}. Check the path.")
-    question_set = load_set(questions, cutoff)
+    question_set = load_set(set_or_default(questions, "--questions "), cutoff)
     labels = SeriesLabels()
     with suppress(UserError):  # A user's folder may hold a manifest of another kind.
         labels = read_manifest(question_set.file, SeriesLabels)

@@ -5,24 +5,24 @@ from datetime import date
 from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
-from inspect_ai.log import EvalLog
 
-from quantsight_tasks.cli.options import DefaultCutoff, Json, PriceOptions
+from quantsight_tasks.cli.options import DefaultCutoff, Json, PriceOptions, SetOption
 from quantsight_tasks.cli.printing import (
     print_json,
     print_table,
     print_text,
     reserve_stdout_for_json,
 )
+from quantsight_tasks.defaults import Effort
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.arguments import Effort, day_or_month_end
+from quantsight_tasks.forecasting.arguments import day_or_month_end
 from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.sets import DEFAULT_SET, load_set
 from quantsight_tasks.retrieval.locations import resolve_location
-from quantsight_tasks.retrieval.set_corpus import has_corpus
 
 if TYPE_CHECKING:
+    from inspect_ai.log import EvalLog
+
     from quantsight_tasks.running.sweep import Run
 
 EFFORT_CHOICES = get_args(Effort)
@@ -37,9 +37,7 @@ def sweep(
             help="main (the default), settings, effort, confidence, inherent or all. Repeatable."
         ),
     ] = None,
-    questions: Annotated[
-        str, typer.Option(help="A bundled set, a folder or a file.")
-    ] = DEFAULT_SET,
+    questions: SetOption = None,
     index: Annotated[str | None, typer.Option(help="By default, the set's own corpus.")] = None,
     cutoff: DefaultCutoff = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Ask only the first questions.")] = None,
@@ -74,7 +72,8 @@ def sweep(
 
     Example: quantsight sweep --model openai/gpt-5.4 --model quantsight/baseline --limit 100
     """
-    from quantsight_tasks.cli.sweep_cost import cost_summary, print_cost_summary
+    from quantsight_tasks.questions.sets import load_set, set_or_default
+    from quantsight_tasks.retrieval.set_corpus import has_corpus
     from quantsight_tasks.running import sweep as sweeps
 
     chosen = _choose_experiments(experiment or ["main"], quantiles)
@@ -84,6 +83,7 @@ def sweep(
     declared = _read_knowledge_cutoffs(knowledge_cutoff or [], model)
     options = sweeps.ModelOptions(max_tokens, timeout, max_connections, declared)
     prices = parse_prices(price)
+    questions = set_or_default(questions, "--questions ")
     question_set = load_set(questions, cutoff)
     inputs = sweeps.Inputs(
         question_set.argument,
@@ -91,7 +91,11 @@ def sweep(
         resolve_location(index) if index else None,
     )
     asked = question_set.questions[:limit]
-    cost = cost_summary(list(plan), asked, log_dir, prices) if dry_run else {}
+    cost = {}
+    if dry_run:
+        from quantsight_tasks.cli.sweep_cost import cost_summary, print_cost_summary
+
+        cost = cost_summary(list(plan), asked, log_dir, prices)
     if as_json:
         rows = [asdict(run) | {"samples": len(asked), "experiments": plan[run]} for run in plan]
         print_json({"runs": rows, "samples": len(asked) * len(plan)} | cost)
@@ -145,7 +149,7 @@ def _print_plan(plan: dict["Run", list[str]], samples: int, log_dir: str) -> Non
     print_text(f"Runs: {len(plan)}. Samples: {samples * len(plan):,}. Logs: {log_dir}")
 
 
-def _report_faults(logs: list[EvalLog], log_dir: str) -> None:
+def _report_faults(logs: list["EvalLog"], log_dir: str) -> None:
     """Name the runs with cut-off replies or errors. Raise a `UserError` if any is unfinished."""
     for log in logs:
         run, results = f"{log.eval.model} on {log.eval.task}", log.results

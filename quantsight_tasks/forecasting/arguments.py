@@ -2,16 +2,12 @@
 
 import re
 from datetime import date
-from typing import Literal
 
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.dates import date_as_written, month_end
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
 MAX_LABEL_CHARACTERS = 200
-
-# The last leaves a model's reasoning effort to its provider.
-Effort = Literal["minimal", "low", "medium", "high", "xhigh", "default"]
 
 
 def check_arguments(

@@ -18,6 +18,7 @@ from inspect_ai.model import (
 )
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE, MAX_RESULTS
 from quantsight_tasks.forecasting import bulletins
 from quantsight_tasks.forecasting.extrapolation import (
     interval_from_figure,
@@ -25,14 +26,12 @@ from quantsight_tasks.forecasting.extrapolation import (
     interval_without_data,
 )
 from quantsight_tasks.forecasting.prompts import QUANTILE_GOAL
-from quantsight_tasks.forecasting.search_tool import MAX_RESULTS
 from quantsight_tasks.inspect_errors import TaskError
 from quantsight_tasks.parsing.dates import without_dates
 from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.parsing.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.scoring.activity import SEARCH_TOOL
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
 BASELINE = "quantsight/baseline"
 # Its method was chosen on data up to this day.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from quantsight_tasks.questions.record import asked_hash, content_hash
 from quantsight_tasks.questions.sets import QuestionSet
 from quantsight_tasks.scoring.run_record import RunRecord
+from quantsight_tasks.version import __version__
 
 # Raise this whenever a change to prompts, data or scoring makes scores incomparable.
 TASK_VERSION = 2
@@ -17,7 +18,9 @@ class _FreshValue(str):
 def record_run(question_set: QuestionSet, index_hash: str | None, label: str) -> RunRecord:
     """Return the record of a new run's inputs."""
     questions = question_set.questions
-    run = RunRecord(_FreshValue(content_hash(questions)), index_hash, label=label)
+    run = RunRecord(
+        _FreshValue(content_hash(questions)), index_hash, label=label, package_version=__version__
+    )
     if any(question.answer is None for question in questions):
         run = replace(run, asked_hash=asked_hash(questions), questions_file=str(question_set.file))
     return replace(run, inputs=_FreshValue(fingerprint(run, TASK_VERSION)))

@@ -10,6 +10,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.tool import Tool, ToolError, tool
 from inspect_ai.util import store
 
+from quantsight_tasks.defaults import MAX_RESULTS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting import prompts
 from quantsight_tasks.forecasting.budget import spend_search
@@ -17,8 +18,6 @@ from quantsight_tasks.forecasting.indexes import check_no_credentials
 from quantsight_tasks.parsing.dates import date_as_written
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.scoring.sample_record import SampleRecord
-
-MAX_RESULTS = 10
 
 _sample_cutoff: ContextVar[str | None] = ContextVar("sample_cutoff", default=None)
 _task_index: ContextVar[Index | None] = ContextVar("task_index", default=None)

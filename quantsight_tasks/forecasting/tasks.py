@@ -26,7 +26,7 @@ from quantsight_tasks.forecasting.verdicts import Verdicts
 from quantsight_tasks.forecasting.web import check_all_upcoming
 from quantsight_tasks.inspect_errors import TaskError
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import load_set, warn_about_gaps
+from quantsight_tasks.questions.sets import load_set, set_or_default, warn_about_gaps
 from quantsight_tasks.retrieval.set_corpus import has_corpus
 from quantsight_tasks.scoring.quantiles import Quantiles
 from quantsight_tasks.scoring.run_record import RunRecord
@@ -65,7 +65,8 @@ def prepare_task(
         if quantiles:
             check_quantile_setting(confidence, state_confidence)
         declared_cutoff, name = read_day("knowledge_cutoff", knowledge_cutoff), read_label(label)
-        question_set = load_set(str(questions), read_day("cutoff", cutoff))
+        day = read_day("cutoff", cutoff)
+        question_set = load_set(set_or_default(questions, "-T questions="), day)
         asked = question_set.questions
         if web_search:
             check_all_upcoming(asked, utc_today())

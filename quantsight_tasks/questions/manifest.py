@@ -7,11 +7,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import MANIFEST_FILE, QUESTIONS_FILE
-
-MAX_LAG_DAYS = 36_500
 
 Part = TypeVar("Part", bound=BaseModel)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from quantsight_tasks.defaults import CHUNK_TOKENS, LOCAL_MODEL
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.retrieval.embedding_keys import key_advice, service_client
 from quantsight_tasks.retrieval.locations import without_credentials
@@ -18,10 +19,8 @@ if TYPE_CHECKING:
 
 Vectors = NDArray[np.float32]
 
-LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 LOCAL_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 LOCAL_WINDOW = 256
-CHUNK_TOKENS = 512
 
 MAX_REQUEST_INPUTS = 2048
 MAX_REQUEST_TOKENS = 300_000

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import (
     NumberStyle,
@@ -31,7 +32,6 @@ from quantsight_tasks.running.forecast_columns import (
 )
 from quantsight_tasks.running.forecast_matching import IDS, Matcher, find_matcher
 from quantsight_tasks.running.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 from quantsight_tasks.scoring.quantiles import Quantiles, central_interval
 
 MAX_PROBLEMS_SHOWN = 50

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, interval_score_parts, smooth_log
 
-DEFAULT_CONFIDENCE = 0.9
 REFERENCE_CONFIDENCE = 0.9
 # A flat series has a reference of almost no width, and would otherwise rule `scaled_mlis`.
 MIN_REFERENCE_WIDTH = 0.05

@@ -22,6 +22,7 @@ class RunRecord:
         outcomes_hash: Stands for the outcomes that it was scored on.
         resolved_at: When it was written.
         questions_file_from_log: The way from its folder to the set, for when both are moved.
+        package_version: The release that started the run. Inspect logs none for a task's file.
     """
 
     questions_hash: str = ""
@@ -36,6 +37,7 @@ class RunRecord:
     outcomes_hash: str = ""
     resolved_at: str = ""
     questions_file_from_log: str = ""
+    package_version: str = ""
 
     @classmethod
     def read(cls, metadata: Mapping[str, Any] | None) -> Self:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.questions.record import DEFAULT_LOG_FLOOR, Question, asked_hash, content_hash
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 from quantsight_tasks.scoring.quantiles import Quantiles
 from quantsight_tasks.scoring.run_record import RunRecord
 

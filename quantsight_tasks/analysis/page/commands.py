@@ -13,9 +13,9 @@ from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.logs import SETTINGS
 from quantsight_tasks.analysis.report import Report
 from quantsight_tasks.analysis.tables.skill import baseline_rows
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.questions.sets import CORPUS_FILE, bundled_names
-from quantsight_tasks.scoring.forecast import DEFAULT_CONFIDENCE
 
 # Each of these is both a section's name and an experiment of `quantsight sweep`.
 _EXPERIMENTS = {

@@ -4,7 +4,6 @@ import base64
 import gzip
 import shlex
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -18,6 +17,7 @@ from quantsight_tasks.analysis.page import summary
 from quantsight_tasks.analysis.page.commands import commands_to_fill, program
 from quantsight_tasks.analysis.page.drawings import Drawing, scope_of
 from quantsight_tasks.analysis.page.explorer import explorer_data, sample_route
+from quantsight_tasks.analysis.page.methods import methods
 from quantsight_tasks.analysis.report import Report, ReportPart
 from quantsight_tasks.analysis.sections.rankings import (
     ANSWERS,
@@ -27,6 +27,7 @@ from quantsight_tasks.analysis.sections.rankings import (
     PAIRS,
 )
 from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.version import __version__
 
 MAX_ROWS_ON_PAGE = 1000
 # A longer table is folded, as is one that a chart shows.
@@ -60,7 +61,7 @@ def render_page(
         downloads={name: _packed(text) for name, text in downloads.items()},
         style=(assets / "page.css").read_text(encoding="utf-8"),
         scripts=[(assets / name).read_text(encoding="utf-8") for name in SCRIPTS],
-        version=version("quantsight-tasks"),
+        version=__version__,
     )
 
 
@@ -90,6 +91,7 @@ def _study(report: Report, boards: list[Board], drawings: Sequence[Drawing]) -> 
         "boards": boards,
         "domains": sorted(board.forecasts[col.DOMAIN].unique()),
         "answers": explorer_data(report, answers),
+        "methods": methods(boards),
         "commands": commands_to_fill(report, board),
     }
 

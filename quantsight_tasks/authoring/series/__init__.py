@@ -1,1 +1,1 @@
-"""Makes questions and data bulletins from open data series."""
+"""Makes questions and data bulletins from public data series."""

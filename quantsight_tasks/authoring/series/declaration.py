@@ -1,4 +1,4 @@
-"""Defines what a source's TOML file may say. `docs/series.md` describes each key."""
+"""Defines what a source's TOML file may say. `docs/reference/sources.md` describes each key."""
 
 import re
 from datetime import date

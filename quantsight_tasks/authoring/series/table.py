@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from quantsight_tasks.authoring.series.calendars import Frequency
 from quantsight_tasks.authoring.series.declaration import Measure, OneOrMore, Source
+from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.parsing.dates import DateOrder
 from quantsight_tasks.parsing.periods import Weeks
 from quantsight_tasks.parsing.rows import field_name
-from quantsight_tasks.questions.manifest import MAX_LAG_DAYS
 from quantsight_tasks.questions.record import Question
 
 START_NAMES = r"start|begin|commenc|week_of|^w_?c$"
@@ -21,7 +21,7 @@ _PARTS_OF_A_DAY = ["year", "month", "day"]
 
 
 class Table(BaseModel):
-    """Holds the options of `--table`, which `docs/tables.md` describes.
+    """Holds the options of `--table`, which `docs/reference/files.md` describes.
 
     Attributes:
         cutoff: The set's cutoff. Figures are rounded as finely as those known by then are written.

@@ -1,0 +1,92 @@
+"""The leaderboards and the methods paragraph that go into a paper."""
+
+import html
+import re
+import shutil
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from helpers import ANSWER, NINE, ROOT, nine_lines, quantsight, run, saying
+from markdown_it import MarkdownIt
+
+from quantsight_tasks import __version__, agentic, context
+from quantsight_tasks.analysis import load_results
+
+AWKWARD = r"a_b | *c* <b>d</b> [e](f) _g_ 50% & $h$ #1 {i} ~^ \input{j}"
+
+
+@pytest.fixture(scope="module")
+def paper(small_set, tmp_path_factory):
+    """Return the folder of a report on two runs with a search, and one of quantiles."""
+    folder = tmp_path_factory.mktemp("paper")
+    logs = str(folder / "logs")
+    run(agentic(small_set, label=AWKWARD), saying(ANSWER), log_dir=logs)
+    run(agentic(small_set, label="Seer", knowledge_cutoff=20260101), saying("No."), log_dir=logs)
+    run(context(small_set, quantiles=True, label="Nine"), saying(nine_lines(NINE)), log_dir=logs)
+    assert quantsight("report", logs, "--out", folder).status == 0
+    return folder
+
+
+def test_the_markdown_has_each_board_with_its_figures_and_warnings(paper):
+    page = MarkdownIt().enable("table").render((paper / "leaderboard.md").read_text())
+    rows = [re.findall(r"<t[dh].*?>(.*)</t", row) for row in page.split("<tr>")[1:]]
+    header, first, second, of_nine, _ = rows
+    assert (header[2], of_nine[2]) == ("MLIS", "WIS")
+    assert html.unescape(first[1]) == AWKWARD and "<" not in first[1]
+    mean = load_results(paper / "logs").query("name == @AWKWARD")["mlis"].mean()
+    assert first[2].startswith(f"{mean:.2f} (") and first[3].startswith("66.7% (")
+    assert (second[1], second[2][:5], second[4]) == ("Seer", "27.63", "0.0%")
+    assert "after the cutoff): Seer." in page
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_the_latex_compiles_and_shows_a_name_as_it_is(paper):
+    Path("main.tex").write_text(
+        r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs,tabularx}"
+        rf"\begin{{document}}\input{{{paper}/leaderboard_methods}}\input{{{paper}/leaderboard}}"
+        r"\end{document}"
+    )
+    subprocess.run(["pdflatex", "-halt-on-error", "main.tex"], check=True, stdin=subprocess.DEVNULL)
+    text = subprocess.check_output(["pdftotext", "main.pdf", "-"], text=True)
+    assert AWKWARD in " ".join(text.split()) and "27.63" in text
+
+
+def test_a_name_cannot_run_a_latex_command(paper):
+    latex = (paper / "leaderboard.tex").read_text()
+    assert r"50\% \& \$h\$ \#1 \{i\}" in latex and r"\input" not in latex
+
+
+def test_the_methods_name_the_versions_hashes_and_statistics(paper):
+    methods = (paper / "leaderboard_methods.md").read_text()
+    logged = load_results(paper / "logs").dropna(subset="index_hash").iloc[0]
+    for fact in [
+        f"logged by quantsight-tasks {__version__} and Inspect {version('inspect-ai')}",
+        "task version 2",
+        f"6 questions from the set harbour (hash {logged['questions_hash']})",
+        f"index with hash {logged['index_hash']}",
+        "(WIS)",
+        "6 clusters",
+        "bootstrap",
+    ]:
+        assert fact in methods
+    assert logged["questions_hash"] in (paper / "index.html").read_text()
+
+
+def test_an_old_log_keeps_its_own_versions_and_an_open_set_says_what_is_resolved():
+    shutil.copytree(ROOT / "tests/fixtures/format-3", "old")
+    quantsight("report", "old/logs")
+    methods = Path("report/leaderboard_methods.md").read_text()
+    assert "logged by quantsight-tasks 0.1.0" in methods
+    assert f"analysed with quantsight-tasks {__version__}" in methods
+    assert "scored on 1 question " in methods and "of 3 that were resolved" in methods
+    assert "too few for any interval" in methods and "bootstrap" not in methods
+
+
+def test_a_report_with_no_ranks_leaves_no_earlier_leaderboard(paper):
+    shutil.copytree(paper, "report")
+    Path("report/methods.tex").write_text("The author's own.")
+    quantsight("report", ROOT / "tests/fixtures/format-4/logs")
+    assert [file.name for file in Path("report").glob("*.tex")] == ["methods.tex"]
+    assert not list(Path("report").glob("*.md"))
