@@ -1,4 +1,4 @@
-"""Builds and searches as an index doubles to the paper's size. Only the embedder is a stand-in.
+"""Builds and searches as an index grows to the paper's size. Only the embedder is a stand-in.
 
 Usage: python -m benchmarks.scale [--up-to CHUNKS] [--minutes N] [--out FILE]
 
@@ -28,8 +28,8 @@ from quantsight_tasks.retrieval import building
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.writing import write_json_lines
 
-# A further stop at 560,000 would take the whole run too near its cap on writes.
-SIZES = (70_000, 140_000, 280_000, 700_000)
+# Each stop writes the vectors and the keyword file anew, so more would pass the cap on writes.
+SIZES = (70_000, 700_000)
 MAX_MEMORY_GB, MAX_WRITTEN_GB = 6, 20
 # Of each 16 articles, 3 make three chunks and 13 make two.
 CHUNKS_PER_16_ARTICLES = 35
