@@ -1,5 +1,6 @@
-"""Reads the fenced blocks of the manual's pages."""
+"""Reads the fenced blocks, links and headings of the manual's pages."""
 
+import re
 from typing import NamedTuple
 
 from helpers import ROOT
@@ -7,7 +8,7 @@ from markdown_it import MarkdownIt
 
 PAGES = [
     path.relative_to(ROOT).as_posix()
-    for pattern in ("README.md", "docs/*.md", "datasets/**/*.md")
+    for pattern in ("README.md", "docs/**/*.md", "datasets/**/*.md")
     for path in sorted(ROOT.glob(pattern))
 ]
 
@@ -38,3 +39,16 @@ def entry_for(block, table):
         if page == block.page and words in block.text:
             return value
     return None
+
+
+def links_of(page):
+    """Return the file and the anchor of each link to something in the checkout."""
+    path = ROOT / page
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8"))
+    return [(path.parent / file if file else path, anchor) for file, anchor in links]
+
+
+def anchors_of(file):
+    """Return the anchors that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}

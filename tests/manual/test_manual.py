@@ -1,6 +1,9 @@
 """Runs the manual's blocks as written, each page in order in a scratch copy of the checkout.
 
 The tables name a block by its page and by some words that no other block of that page holds.
+A block needs an entry only if it can't run, is a file to save, needs a file that the reader brings,
+or ends with another status than 0. Every outside service is a local mock, the clock is set by
+`scratch.NOW`, and an `inspect eval` with no `--limit` asks 20 questions.
 """
 
 import re
@@ -10,7 +13,8 @@ import inputs
 import publishers
 import pytest
 import services
-from blocks import PAGES, blocks_of, entry_for
+from blocks import PAGES, anchors_of, blocks_of, entry_for, links_of
+from helpers import ROOT
 from mirrors import make_mirrors, pin_made_up_news
 from scratch import NOW, environment, make_home
 from servers import serving
@@ -19,33 +23,26 @@ from shell import INTERPRETERS, failed_runs, run_block
 from quantsight_tasks.retrieval.embedders import EmbedderSpec, load_embedder
 
 NOT_RUN = {
-    ("docs/architecture.md", "make lint"): "CI runs these itself, and one of them is this test.",
-    ("docs/news.md", "data.commoncrawl.org"): "No variable points this address at a local copy.",
-    ("docs/reference.md", "benchmarks.reference"): "It needs copies of the real sources.",
-    ("docs/report.md", "benchmarks.interval_coverage"): "The simulation takes many minutes.",
-    ("docs/train.md", "GRPOTrainer"): "It needs TRL, PyTorch and hours of training.",
-    ("docs/train.md", "examples/grpo.py"): "It needs TRL, PyTorch and a language model.",
+    ("docs/guides/contribute.md", "make lint"): "CI runs these, and one of them is this test.",
+    ("docs/guides/train.md", "examples/grpo.py"): "It needs TRL, PyTorch and a language model.",
 }
 SAVED_AS = {
-    ("docs/experts.md", "cluster_by_series"): "hub-source/covid-hub.toml",
-    ("docs/gate.md", "confidence: 0.9"): "nightly.yaml",
-    ("docs/series.md", 'publisher = "The Harbour Board"'): "my-sources/harbours.toml",
+    ("docs/guides/compare.md", "cluster_by_series"): "hub-source/covid-hub.toml",
+    ("docs/guides/your-data.md", "The Harbour Board"): "my-sources/harbours.toml",
 }
 BEFORE = {
     ("README.md", "pip install"): inputs.other_project,
-    ("docs/forecast-files.md", "quantsight score"): inputs.filled_panel,
-    ("docs/league.md", "league submit"): inputs.filled_sheet,
-    ("docs/scoring.md", "inspect score"): inputs.demo_log,
-    ("docs/tables.md", "--table ships.csv"): inputs.ships_table,
-    ("docs/series.md", "--preview"): inputs.ships_source,
-    ("docs/upgrading.md", "quantsight report"): inputs.version_1_log,
+    ("docs/guides/compare.md", "score panel.csv"): inputs.filled_panel,
+    ("docs/guides/league.md", "league submit"): inputs.filled_sheet,
+    ("docs/guides/your-data.md", "--table ships.csv"): inputs.ships_table,
+    ("docs/guides/your-data.md", "--preview"): inputs.ships_source,
+    ("docs/reference/scoring.md", "inspect score"): inputs.demo_log,
+    ("docs/reference/upgrading.md", "quantsight report"): inputs.version_1_log,
 }
 # The exit statuses that a page states for the last command of a block.
 STATUSES = {
-    ("docs/gate.md", "compare logs/new logs/old"): {1},
-    ("docs/league.md", "league init"): {1},  # The authority and most sources have no mock.
-    ("docs/news.md", "--against open-2025"): {1},
-    ("docs/performance.md", "benchmarks.reward"): {0, 1},  # 1 on a machine that misses the target
+    ("docs/guides/compare.md", "compare logs/new logs/old"): {1},
+    ("docs/guides/league.md", "league init"): {1},  # The authority and most sources have no mock.
 }
 ONLY_SHOWN = ("text", "bibtex")
 
@@ -111,3 +108,20 @@ def test_every_entry_names_one_block():
         for page, words in [*NOT_RUN, *SAVED_AS, *BEFORE, *STATUSES]
     }
     assert {entry: count for entry, count in matches.items() if count != 1} == {}
+
+
+def test_the_manual_stays_short():
+    pages = [
+        (ROOT / page).read_text(encoding="utf-8") for page in PAGES if page.startswith("docs/")
+    ]
+    assert 0 < len(pages) <= 15 and sum(len(page.split()) for page in pages) <= 15_000
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, *link) for page in PAGES for link in links_of(page)]
+    broken = [
+        (page, file, anchor)
+        for page, file, anchor in links
+        if not file.exists() or (anchor and anchor not in anchors_of(file))
+    ]
+    assert links and broken == []

@@ -1,10 +1,17 @@
 """Makes the reference forecast: a statistical 90% interval from a series' own history.
 
-Thirteen simple rules combine level, trend and season. Each is tried on the series' own past at the
-question's horizon, the rules are averaged by how well they did, and the average's past errors give
-the spread. `docs/reference.md` has the details.
+Figures go on a logarithmic scale, unless they have lately been negative, and a daily series loses
+its weekly pattern. Twelve rules take a level (the latest figure, a month's mean or a year's), with
+or without a season and a damped trend. A thirteenth continues half of the latest movement.
 
-Every constant was chosen on outcomes before September 2025. Do not tune one on later outcomes.
+Each rule is tried on the series' own past at the question's horizon, or at shorter ones, scaled up,
+where the history is short. The rules are averaged by how well they did, with recent trials counting
+most. The average's past errors give the spread, which grows when the series has been moving more
+than usual and when there are few independent trials.
+
+Every constant was chosen for the lowest MLIS at a coverage near 90%, at eleven cutoffs from October
+2022 to June 2025 with horizons of up to five months. Do not tune one on later outcomes, since the
+bundled sets are scored on them.
 """
 
 from bisect import bisect_left
