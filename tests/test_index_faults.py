@@ -103,6 +103,21 @@ def test_the_keyword_file_is_made_again(small_index, damage):
     assert search("dredging") == search("dredging", index=small_index)
 
 
+def test_damage_within_the_keyword_file_names_that_file_alone(small_index):
+    shutil.copytree(small_index, "index")
+    file = next(Path("index").glob("keywords-*"))
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("DELETE FROM passages")
+    with pytest.raises(UserError, match=rf"{file.name} can't be read.* Delete that file alone"):
+        Index("index").search("dredging", CUTOFF, 1)
+
+
+def test_a_word_that_the_stemmer_cuts_within_a_character_is_found():
+    odd = {"text": "周末和朋友去Bali游ing，天气很好。", "date": "2025-01-01"}
+    build(write_rows("a.jsonl", [*ARTICLES, odd]))
+    assert search("周末和朋友去Bali游ing")[0] == odd
+
+
 def test_a_full_disk_is_named_and_the_build_can_be_finished(monkeypatch):
     def full(*_, **__):
         raise InternalError("error returned from database: (code: 13) database or disk is full")

@@ -10,7 +10,7 @@ array. The passages are kept too, since reading them from Chroma would be a fift
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -18,6 +18,7 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
+from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.faults import explain_storage_errors
@@ -35,7 +36,7 @@ class KeywordIndex:
     """Looks up the id and length of every chunk by row, a term's rows, and the passages."""
 
     def __init__(self, file: Path) -> None:
-        self._folder, self._lock = str(file.parent), Lock()
+        self._file, self._lock = file, Lock()
         self._database = sqlite3.connect(
             f"{file.as_uri()}?immutable=1", uri=True, check_same_thread=False, isolation_level=None
         )
@@ -49,26 +50,41 @@ class KeywordIndex:
         self.lengths = np.array([length for _, length in chunks], dtype=np.float32)
         self.occurrences = lru_cache(_CACHED_TERMS)(self._read_occurrences)
 
-    def terms(self, text: str) -> list[str]:
-        """Return a text's distinct words, lower-cased and stemmed as the chunks' were."""
+    def terms(self, text: str) -> list[bytes]:
+        """Return a text's distinct words, lower-cased and stemmed as the chunks' were.
+
+        They are bytes, because the stemmer can cut a character in two.
+        """
+        statement = "SELECT CAST(term AS BLOB) FROM query_terms"
         with self._lock:
             self._database.execute("INSERT INTO query (query) VALUES ('delete-all')")
             self._database.execute("INSERT INTO query (rowid, text) VALUES (1, ?)", [text])
-            return [term for (term,) in self._database.execute("SELECT term FROM query_terms")]
+            return [term for (term,) in self._database.execute(statement)]
 
     def passages(self, ids: list[str]) -> list[Article]:
         """Return the chunks with these ids, in this order, as the store would."""
         statement = "SELECT id, passage FROM passages WHERE id IN (SELECT value FROM json_each(?))"
-        with self._lock, explain_storage_errors(self._folder):
+        with self._reading():
             found = dict(self._database.execute(statement, [json.dumps(ids)]))
             return [Article.from_row(json.loads(found[chunk_id])) for chunk_id in ids]
 
-    def _read_occurrences(self, term: str) -> tuple[NDArray[np.int32], NDArray[np.uint16]]:
+    def _read_occurrences(self, term: bytes) -> tuple[NDArray[np.int32], NDArray[np.uint16]]:
         """Return the rows that hold a term, ascending, and how often each holds it."""
-        statement = "SELECT rows, counts FROM terms WHERE term = ?"
-        with self._lock, explain_storage_errors(self._folder):
+        statement = "SELECT rows, counts FROM terms WHERE term = CAST(? AS TEXT)"
+        with self._reading():
             rows, counts = self._database.execute(statement, [term]).fetchone() or (b"", b"")
         return np.frombuffer(rows, _ROW), np.frombuffer(counts, _COUNT)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (sqlite3.DatabaseError, KeyError, ValueError) as error:
+            raise UserError(
+                f"{self._file} can't be read: {error}. Delete that file alone, and it is made "
+                "again from the index."
+            ) from error
 
 
 def open_keyword_index(store: Store) -> KeywordIndex:
@@ -107,7 +123,7 @@ def _write(file: Path, store: Store) -> None:
             INSERT INTO words (words, rank) VALUES ('automerge', 16);
         """)
         _add_chunks(database, store)
-        database.executemany("INSERT INTO terms VALUES (?, ?, ?)", _terms(database))
+        database.executemany("INSERT INTO terms VALUES (CAST(? AS TEXT), ?, ?)", _terms(database))
         database.commit()
 
 
@@ -128,10 +144,10 @@ def _add_chunks(database: sqlite3.Connection, store: Store) -> None:
             advance(len(passages))
 
 
-def _terms(database: sqlite3.Connection) -> Iterator[tuple[str, bytes, bytes]]:
+def _terms(database: sqlite3.Connection) -> Iterator[tuple[bytes, bytes, bytes]]:
     """Yield each term with the arrays that `occurrences` returns."""
     # One string crosses from SQLite to Python many times faster than one tuple a row.
-    statement = "SELECT term, group_concat(doc) FROM occurrences GROUP BY term"
+    statement = "SELECT CAST(term AS BLOB), group_concat(doc) FROM occurrences GROUP BY term"
     with progress("Storing keywords") as advance:
         for term, listed in database.execute(statement):
             rows, counts = np.unique(np.fromstring(listed, _ROW, sep=","), return_counts=True)
