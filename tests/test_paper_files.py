@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 from helpers import ANSWER, NINE, ROOT, nine_lines, quantsight, run, saying
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
 from markdown_it import MarkdownIt
 
-from quantsight_tasks import __version__, agentic, context
+from quantsight_tasks import __version__, agentic, context, mlis
 from quantsight_tasks.analysis import load_results
 
 AWKWARD = r"a_b | *c* <b>d</b> [e](f) _g_ 50% & $h$ #1 {i} ~^ \input{j}"
@@ -24,7 +26,11 @@ def paper(small_set, tmp_path_factory):
     logs = str(folder / "logs")
     run(agentic(small_set, label=AWKWARD), saying(ANSWER), log_dir=logs)
     run(agentic(small_set, label="Seer", knowledge_cutoff=20260101), saying("No."), log_dir=logs)
-    run(context(small_set, quantiles=True, label="Nine"), saying(nine_lines(NINE)), log_dir=logs)
+    run(
+        context(small_set, quantiles=True, label="openai/gpt-5.4"),
+        saying(nine_lines(NINE)),
+        log_dir=logs,
+    )
     assert quantsight("report", logs, "--out", folder).status == 0
     return folder
 
@@ -45,12 +51,13 @@ def test_the_markdown_has_each_board_with_its_figures_and_warnings(paper):
 def test_the_latex_compiles_and_shows_a_name_as_it_is(paper):
     Path("main.tex").write_text(
         r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs,tabularx}"
-        rf"\begin{{document}}\input{{{paper}/leaderboard_methods}}\input{{{paper}/leaderboard}}"
-        r"\end{document}"
+        rf"\begin{{document}}{{\raggedright\input{{{paper}/leaderboard_methods}}\par}}"
+        rf"\input{{{paper}/leaderboard}}\end{{document}}"
     )
     subprocess.run(["pdflatex", "-halt-on-error", "main.tex"], check=True, stdin=subprocess.DEVNULL)
     text = subprocess.check_output(["pdftotext", "main.pdf", "-"], text=True)
-    assert AWKWARD in " ".join(text.split()) and "27.63" in text
+    assert all(word in text.split() for word in [*AWKWARD.split(), "27.63"])
+    assert "Overfull" not in Path("main.log").read_text()
 
 
 def test_a_name_cannot_run_a_latex_command(paper):
@@ -62,8 +69,8 @@ def test_the_methods_name_the_versions_hashes_and_statistics(paper):
     methods = (paper / "leaderboard_methods.md").read_text()
     logged = load_results(paper / "logs").dropna(subset="index_hash").iloc[0]
     for fact in [
-        f"logged by quantsight-tasks {__version__} and Inspect {version('inspect-ai')}",
-        "task version 2",
+        f"logged by quantsight-tasks {__version__}, at task version 2",
+        f"Inspect {version('inspect-ai')}",
         f"6 questions from the set harbour (hash {logged['questions_hash']})",
         f"index with hash {logged['index_hash']}",
         "(WIS)",
@@ -80,7 +87,8 @@ def test_an_old_log_keeps_its_own_versions_and_an_open_set_says_what_is_resolved
     methods = Path("report/leaderboard_methods.md").read_text()
     assert "logged by quantsight-tasks 0.1.0" in methods
     assert f"analysed with quantsight-tasks {__version__}" in methods
-    assert "scored on 1 question " in methods and "of 3 that were resolved" in methods
+    assert "scored on 1 question " in methods and "of 3 that were asked" in methods
+    assert "1 of the forecasts were made before" in methods
     assert "too few for any interval" in methods and "bootstrap" not in methods
 
 
@@ -90,3 +98,13 @@ def test_a_report_with_no_ranks_leaves_no_earlier_leaderboard(paper):
     quantsight("report", ROOT / "tests/fixtures/format-4/logs")
     assert [file.name for file in Path("report").glob("*.tex")] == ["methods.tex"]
     assert not list(Path("report").glob("*.md"))
+
+
+def test_the_methods_say_what_sets_a_run_apart(small_set):
+    Path("some.csv").write_text("id,lower,upper\nq0,100,200\n")
+    quantsight("score", "some.csv", "--questions", small_set, "--name", "Panel")
+    run(Task([Sample("How many?", target="150")], scorer=mlis(), name="mine"), saying(ANSWER))
+    quantsight("report", "logs")
+    of_task, of_file = sorted(Path("report/leaderboard_methods.md").read_text().split("\n\n"))
+    assert "of the task mine" in of_task and "logged by" not in of_task
+    assert "Note on Panel: forecasts from a file; covers 1 of 6 questions." in of_file

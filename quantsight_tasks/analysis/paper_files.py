@@ -61,8 +61,9 @@ def _table(part: ReportPart) -> _Table:
         "Brackets hold 95% intervals."
     )
     shown = table.drop(columns=[col.NOTES, col.low(col.ANSWERED)], errors="ignore")
+    cells = as_text(shown, worth_showing(table, _COLUMNS), between="\n")
     notes = [*summary.warnings(table), *summary.remarks(table), *summary.limits(table)]
-    return _Table(caption, as_text(shown, worth_showing(table, _COLUMNS)), " ".join(notes))
+    return _Table(caption, cells, " ".join(notes))
 
 
 def _markdown_table(table: _Table) -> str:
@@ -73,12 +74,12 @@ def _markdown_table(table: _Table) -> str:
 
 
 def _latex_table(table: _Table) -> str:
-    header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex))
+    header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_cell))
     figures = "r" * (table.cells.shape[1] - 2)
     lines = [
         r"\begin{table*}",
         rf"\caption{{{_latex(table.caption)}}}",
-        r"\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\begin{{tabularx}}{{\linewidth}}{{@{{}}r>{{\raggedright\arraybackslash}}X{figures}@{{}}}}",
         r"\toprule",
         header,
@@ -104,6 +105,15 @@ def _markdown(text: str) -> str:
 
 def _backslashed(found: re.Match[str]) -> str:
     return "".join(f"\\{sign}" for sign in found[0])
+
+
+def _latex_cell(text: str) -> str:
+    """Put a figure's interval below it, which lets a table fit a narrow page."""
+    figure, _, interval = text.partition("\n")
+    if not interval:
+        return _latex(text)
+    lines = rf"{_latex(figure)} \\ \scriptsize {_latex(interval).replace(' to ', '--')}"
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
 
 
 def _latex(text: str) -> str:

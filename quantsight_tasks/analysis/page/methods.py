@@ -5,8 +5,8 @@ import pandas as pd
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.display import counted, listed
+from quantsight_tasks.analysis.logs import FILE_TASK, SETTINGS
 from quantsight_tasks.analysis.statistics import ALPHA, BOOTSTRAP_DRAWS, LEVEL
-from quantsight_tasks.clock import utc_today
 from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS
 from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY
 from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
@@ -25,17 +25,19 @@ def methods(boards: list[Board]) -> str:
         *_scores(rows),
         _statistics(rows[col.CLUSTER].nunique()),
     ]
-    return " ".join(sentences)
+    noted = rows.loc[rows[col.NOTES] != "", [col.NAME, col.NOTES]].drop_duplicates()
+    return " ".join([*sentences, *(f"Note on {name}: {notes}." for name, notes in noted.values)])
 
 
 def _what_was_run(rows: pd.DataFrame) -> list[str]:
-    ours, inspects = (
-        _each(rows[column].replace("", "(version not logged)"))
-        for column in (col.PACKAGE_VERSION, col.INSPECT_VERSION)
-    )
+    task, version = _each(rows[col.TASK]), _each(rows[col.TASK_VERSION])
+    made = f"The runs are of the task {task}, at version {version}"
+    if rows[col.TASK].isin([*SETTINGS, FILE_TASK]).all():
+        ours = _each(rows[col.PACKAGE_VERSION].replace("", "(release not logged)"))
+        made = f"The runs were logged by quantsight-tasks {ours}, at task version {version}"
     return [
-        f"The runs were logged by quantsight-tasks {ours} and Inspect {inspects}, at task version "
-        f"{_each(rows[col.TASK_VERSION])}, and analysed with quantsight-tasks {__version__}.",
+        f"{made}, under Inspect {_each(rows[col.INSPECT_VERSION])}.",
+        f"They were analysed with quantsight-tasks {__version__}.",
         "That package follows QuantSightBench (Qin and Andriushchenko, 2026, arXiv:2604.15859) "
         "with other questions and articles, so its scores are not comparable with that paper's.",
     ]
@@ -49,12 +51,16 @@ def _what_was_asked(boards: list[Board], rows: pd.DataFrame) -> list[str]:
         f"Forecasts were scored on {counted(rows[col.SAMPLE_ID].nunique(), 'question')} from the "
         f"set {_each(rows[col.SET])} (hash {_each(rows[col.QUESTIONS_HASH])}){when}."
     ]
-    if any(board.is_open for board in boards):
-        asked = pd.concat(board.forecasts for board in boards)[col.SAMPLE_ID].nunique()
-        sentences.append(f"Those are the ones of {asked:,} that were resolved by {utc_today()}.")
-    sentences.append(
-        f"Each setting was ranked apart: {'; '.join(board.title for board in boards)}."
-    )
+    asked = pd.concat(board.forecasts for board in boards)[col.SAMPLE_ID].nunique()
+    if asked > rows[col.SAMPLE_ID].nunique():
+        sentences.append(f"Those are the ones with an outcome, of {asked:,} that were asked.")
+    if (timings := rows[col.TIMING].value_counts()).index.isin(["live", "late"]).any():
+        sentences.append(
+            f"By their logs, {timings.get('live', 0):,} of the forecasts were made before the "
+            f"measured period began, and {timings.get('late', 0):,} later."
+        )
+    if boards[1:]:
+        sentences.append(f"These were ranked apart: {'; '.join(board.title for board in boards)}.")
     if rows[col.INDEX_HASH].notna().any():
         sentences.append(f"Searches used the index with hash {_each(rows[col.INDEX_HASH])}.")
     return sentences
