@@ -88,6 +88,7 @@ def test_the_articles_wording_is_not_copied():
     ],
 )
 def test_a_question_that_only_one_outcome_could_have_given_is_refused(wording):
-    assert checked("He got 14 years.", answer=14, unit="years")
+    sound = {"resolution_criteria": "Appeals, if any, are ignored."}
+    assert checked("He got 14 years.", answer=14, unit="years", **sound)
     with pytest.raises(ValueError, match="outcome of none"):
         checked("He got 14 years.", answer=14, unit="years", **wording)

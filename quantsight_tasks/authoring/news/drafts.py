@@ -29,7 +29,6 @@ _NO_CHANGE = re.compile(
     r"|(?:maintain|remain|retain|stay)(?:s|ed)?)\b",
     re.IGNORECASE,
 )
-_MAY_BE_NONE = re.compile(r"\bif any\b|\bacquittal\b", re.IGNORECASE)
 
 
 def checked_question(fields: Any, article: Article, cutoff: date, until: date) -> Question:
@@ -43,7 +42,7 @@ def checked_question(fields: Any, article: Article, cutoff: date, until: date) -
     if resolves > article.date + _TIME_ZONES:
         raise ValueError("it resolves after the article was published, so that is no outcome")
     # An article states no number for an acquittal, so only the other outcome makes a question.
-    if _MAY_BE_NONE.search(f"{draft.question} {draft.resolution_criteria}"):
+    if re.search(r"\bif any\b", draft.question) or "acquittal" in draft.resolution_criteria.lower():
         raise ValueError("it allows for an outcome of none, which would have given no question")
     digest = text_hash(f"{article.key} {draft.question}", 12)
     question = Question(
