@@ -120,7 +120,8 @@ def from_series(
         _table_option("start|end", "Whether a date opens its period or closes it."),
     ] = None,
     weeks: Annotated[
-        Literal["iso", "mmwr"] | None, _table_option("iso|mmwr", "How weeks are numbered.")
+        Literal["iso", "mmwr"] | None,
+        _table_option("iso|mmwr", "Weeks start on Monday (iso) or on Sunday (mmwr)."),
     ] = None,
     year_ends: Annotated[
         str | None, _table_option("MM-DD", "The last day of a fiscal or school year.")
