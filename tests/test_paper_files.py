@@ -1,6 +1,7 @@
 """The leaderboards and the methods paragraph that go into a paper."""
 
 import html
+import math
 import re
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from helpers import ANSWER, NINE, ROOT, nine_lines, quantsight, run, saying
+from helpers import ANSWER, NINE, QUESTIONS, ROOT, nine_lines, quantsight, run, saying, write_rows
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from markdown_it import MarkdownIt
@@ -108,3 +109,11 @@ def test_the_methods_say_what_sets_a_run_apart(small_set):
     of_task, of_file = sorted(Path("report/leaderboard_methods.md").read_text().split("\n\n"))
     assert "of the task mine" in of_task and "logged by" not in of_task
     assert "Note on Panel: forecasts from a file; covers 1 of 6 questions." in of_file
+
+
+def test_a_table_gives_the_reference_forecasts_score():
+    rows = [row | {"reference_lower": 10, "reference_upper": 1000} for row in QUESTIONS]
+    run(context(str(write_rows("q.jsonl", rows))), saying(ANSWER))
+    quantsight("report", "logs")
+    note = f"The reference forecast's MLIS is {math.log(100):.2f}."
+    assert note in Path("report/leaderboard.md").read_text()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.display import as_text, worth_showing
+from quantsight_tasks.analysis.display import as_text, value_text, worth_showing
 from quantsight_tasks.analysis.page import summary
 from quantsight_tasks.analysis.page.drawings import scope_of
 from quantsight_tasks.analysis.page.methods import methods
@@ -58,11 +58,15 @@ def _table(part: ReportPart) -> _Table:
     table = part.table
     caption = (
         f"{scope_of(part)} Ranked by {part.board.score.name}; lower is better. "
-        "Brackets hold 95% intervals."
+        "Brackets hold 95% intervals, and the last column the ranks that the data leave possible."
     )
     shown = table.drop(columns=[col.NOTES, col.low(col.ANSWERED)], errors="ignore")
     cells = as_text(shown, worth_showing(table, _COLUMNS), between="\n")
     notes = [*summary.warnings(table), *summary.remarks(table), *summary.limits(table)]
+    score = part.board.score
+    if (reference := part.board.rows[score.of_reference]).notna().all():
+        mean = value_text(float(reference.mean()), score.column)
+        notes.insert(0, f"The reference forecast's {score.name} is {mean}.")
     return _Table(caption, cells, " ".join(notes))
 
 

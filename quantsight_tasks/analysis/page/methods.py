@@ -6,11 +6,18 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.display import counted, listed
 from quantsight_tasks.analysis.logs import FILE_TASK, SETTINGS
+from quantsight_tasks.analysis.naming import level_text
 from quantsight_tasks.analysis.statistics import ALPHA, BOOTSTRAP_DRAWS, LEVEL
 from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS
 from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY
 from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
 from quantsight_tasks.version import __version__
+
+_SHOWN = {
+    "zero_shot": "the question alone",
+    "context": "the question and its background",
+    "agentic": "the question and its background, and could search",
+}
 
 
 def methods(boards: list[Board]) -> str:
@@ -59,6 +66,10 @@ def _what_was_asked(boards: list[Board], rows: pd.DataFrame) -> list[str]:
             f"By their logs, {timings.get('live', 0):,} of the forecasts were made before the "
             f"measured period began, and {timings.get('late', 0):,} later."
         )
+    tasks = set(rows[col.TASK])
+    sentences += [f"In {task}, a model saw {_SHOWN[task]}." for task in SETTINGS if task in tasks]
+    levels = _each(rows[col.CONFIDENCE].map(level_text))
+    sentences.append(f"Intervals were scored at {levels}.")
     if boards[1:]:
         sentences.append(f"These were ranked apart: {'; '.join(board.title for board in boards)}.")
     if rows[col.INDEX_HASH].notna().any():
@@ -83,7 +94,7 @@ def _scores(rows: pd.DataFrame) -> list[str]:
 
 
 def _statistics(clusters: int) -> str:
-    opening = f"The questions fall in {counted(clusters, 'cluster')} of related ones"
+    opening = f"Related questions form a cluster. The data hold {counted(clusters, 'cluster')}"
     if clusters < MIN_CLUSTERS:
         return f"{opening}, too few for any interval or test."
     return (
