@@ -51,6 +51,16 @@ ARTICLES = [
 ANSWER = "LOWER: 100\nUPPER: 200"
 LEVELS = (0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975)
 NINE = [90, 100, 110, 130, 150, 170, 190, 200, 220]
+# What the reviewer of a news question must confirm.
+CHECKS = (
+    "uncertain",
+    "needs_forecast",
+    "one_answer",
+    "no_hindsight",
+    "any_outcome",
+    "natural_date",
+    "unreported",
+)
 
 _scripts = {}
 _numbers = count()

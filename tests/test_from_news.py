@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import (
     ANSWER,
+    CHECKS,
     SHARED,
     build,
     means,
@@ -37,15 +38,6 @@ DRAFT = {
     "answer": "4,217",
     "sentence": SENTENCE,
 }
-CHECKS = (
-    "uncertain",
-    "needs_forecast",
-    "one_answer",
-    "no_hindsight",
-    "any_outcome",
-    "natural_date",
-    "unreported",
-)
 APPROVAL = dict.fromkeys(CHECKS, True) | {"domain": "infrastructure and transport"}
 NO_GROUPS = {"same_story": [], "same_quantity": []}
 

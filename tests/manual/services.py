@@ -5,7 +5,7 @@ import json
 import re
 from urllib.parse import unquote, urlsplit
 
-from helpers import ANSWER, NINE, nine_lines
+from helpers import ANSWER, CHECKS, NINE, nine_lines
 from servers import Response
 
 REVISION = "a" * 40
@@ -13,15 +13,6 @@ NEWS_FILE = "2025/08/20/articles.jsonl"
 NEWS = json.dumps(
     {"source": "dw.com", "content": "Fog shut a port.", "date": "2025-08-20"}
 ).encode()
-CHECKS = (
-    "uncertain",
-    "needs_forecast",
-    "one_answer",
-    "no_hindsight",
-    "any_outcome",
-    "natural_date",
-    "unreported",
-)
 
 
 def openai(request):
