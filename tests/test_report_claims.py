@@ -124,7 +124,8 @@ def test_the_users_models_lead_and_equal_ones_are_tied(small_set):
     assert "<h2>harbour, 6 questions: context, 90%</h2>" in page
     assert re.fullmatch(r"Tied with it, within the noise: toy/(one|two)\.", sentence(page, "Tied"))
     assert "in only 6 clusters" in sentence(page, "may hold less often")
-    assert page.count("<section id=") - 2 == page.count("6 questions. Setting: context, 90%.</p>")
+    figures = re.findall(r'<section id="(?!other-boards|methods|commands)', page)
+    assert len(figures) == page.count("6 questions. Setting: context, 90%.</p>") > 10
 
 
 def test_the_pages_commands_fill_it(small_set):

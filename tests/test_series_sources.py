@@ -197,7 +197,7 @@ def test_files_are_found_by_pattern_and_by_release(github):
 
 
 def test_the_manuals_declaration_is_valid():
-    manual = (ROOT / "docs" / "series.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "guides" / "your-data.md").read_text(encoding="utf-8")
     Path("harbours.toml").write_text(manual.partition("```toml")[2].partition("```")[0])
     assert load_source(Path("harbours.toml")).measures[0].labels == ["port"]
 
