@@ -54,6 +54,19 @@ def test_the_sign_flip_test_counts_every_flip_of_a_few_clusters():
     assert sign_flip_test(totals[:, None], "two-sided") == (np.abs(sums) >= 13).mean()
 
 
+def test_each_of_hundreds_of_pairs_gets_its_own_p_value():
+    totals = np.random.default_rng(0).integers(-9, 10, (8, 300))
+    sums = np.array(list(product([-1, 1], repeat=8))) @ totals
+    exact = (sums >= totals.sum(0)).mean(0)
+    assert sign_flip_test(totals, "greater").tolist() == exact.tolist()
+
+
+def test_a_pairs_p_value_does_not_depend_on_its_place():
+    totals = np.random.default_rng(0).normal(size=(20, 300))
+    backwards = sign_flip_test(totals[:, ::-1], "two-sided")
+    assert sign_flip_test(totals, "two-sided").tolist() == backwards[::-1].tolist()
+
+
 def test_a_clear_gap_survives_the_correction_for_hundreds_of_pairs():
     assert holm(sign_flip_test(np.ones((30, 300)), "two-sided")).max() <= 0.05
 

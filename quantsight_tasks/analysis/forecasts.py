@@ -31,7 +31,7 @@ class Forecast:
     """Holds one sample's forecast, as it was read when it was made.
 
     Attributes:
-        sample: The sample's summary in the log.
+        sample: The sample's summary, less its input, metadata and scores, which fill memory.
         record: Its metadata.
         question: What was asked, with the answer that the log holds, if any.
         quantiles: The forecast. No answer has none.
@@ -150,7 +150,8 @@ def _read_forecast(sample: EvalSampleSummary, log: Log) -> Forecast:
         truth = stored["truth"]
     words = sample.description or (sample.input if isinstance(sample.input, str) else "")
     question = record.as_question(truth, str(sample.id), words)
-    return Forecast(sample, record, question, _quantiles(stored, record), stored)
+    summary = sample.model_copy(update={"input": "", "metadata": {}, "scores": None})
+    return Forecast(summary, record, question, _quantiles(stored, record), stored)
 
 
 def _quantiles(stored: dict[str, Any], record: SampleRecord) -> Quantiles:

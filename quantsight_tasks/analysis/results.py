@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -70,18 +71,17 @@ def read_results(
     runs, unranked = read_runs(logs, count_errors)
     if not runs:
         return pd.DataFrame(columns=list(col.RESULTS)), unreadable + unranked
-    described, rows = {}, []
+    # Columns take far less memory than a dict for each row would.
+    described, columns = {}, defaultdict(list)
     for (identity, _), own in runs_by_set(runs).items():
         for run, outcomes in outcomes_of(own).items():
             version = value_hash([identity, outcomes.disputed]) if outcomes.disputed else identity
             described[run] = describe_run(run, version, outcomes.notes_on(run))
-            rows += [
-                _question(forecast)
-                | _forecast(run.log, forecast, prices)
-                | _outcome(forecast, outcomes)
-                for forecast in run.forecasts
-            ]
-    results = name_runs([described[run] for run in runs]).merge(pd.DataFrame(rows), on=col.RUN)
+            for forecast in run.forecasts:
+                row = _question(forecast) | _forecast(run.log, forecast, prices)
+                for column, value in (row | _outcome(forecast, outcomes)).items():
+                    columns[column].append(value)
+    results = name_runs([described[run] for run in runs]).merge(pd.DataFrame(columns), on=col.RUN)
     results = results[list(col.RESULTS)].astype(dict.fromkeys(_MAY_BE_MISSING, float))
     return results, unreadable + unranked
 

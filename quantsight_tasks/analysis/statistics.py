@@ -28,6 +28,7 @@ DECIMALS = 9
 # With many tests Holm's threshold is small, and it takes more flips to see below it.
 _FLIPS_PER_TEST = 200
 _NUMBERS_AT_ONCE = 1_000_000
+_NUMBERS_KEPT = 5_000_000
 
 
 def ratio_interval(above: Floats, below: Floats) -> tuple[float, float]:
@@ -99,13 +100,21 @@ def sign_flip_test(totals: ArrayLike, alternative: Alternative) -> Floats:
     columns = np.round(np.asarray(totals, dtype=float), DECIMALS)
     if len(columns) < MIN_CLUSTERS or not columns.size:
         return np.ones(columns.shape[1])
+    flips = max(SIGN_FLIPS, _FLIPS_PER_TEST * columns.shape[1])
+    # SciPy keeps a number for each flip of each column: gigabytes, for the pairs of fifty runs.
+    width = max(_NUMBERS_KEPT // flips, 1)
+    groups = (columns[:, first : first + width] for first in range(0, columns.shape[1], width))
+    return np.concatenate([_flip_signs(group, alternative, flips) for group in groups])
+
+
+def _flip_signs(columns: Floats, alternative: Alternative, flips: int) -> Floats:
     # The flipped clusters alone are added up, so that a huge one elsewhere can't round them away.
     p_values: Floats = stats.permutation_test(
         (np.ones(len(columns)),),
         lambda signs, axis: np.round(np.minimum(signs, 0) @ columns, DECIMALS),
         permutation_type="samples",
         alternative=alternative,
-        n_resamples=max(SIGN_FLIPS, _FLIPS_PER_TEST * columns.shape[1]),
+        n_resamples=flips,
         batch=max(_NUMBERS_AT_ONCE // len(columns), 1),
         rng=np.random.default_rng(0),
     ).pvalue
