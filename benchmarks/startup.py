@@ -27,7 +27,8 @@ def results():
     inspect = (before + seconds_to_start_inspect()) / 2
     for what, time, target in [
         ("`--help`", helping, 0.25),
-        ("the first demo", first, 18),
+        # Half of it is embedding, whose speed differs twofold between processors.
+        ("the first demo", first, 24),
         ("the demo with its index built", again, 10),
     ]:
         detail = f"{time:.2f} s against {inspect:.2f} s"
