@@ -9,18 +9,19 @@ from inspect_ai.model import CachePolicy
 
 from quantsight_tasks.analysis.forecasts import read_forecasts
 from quantsight_tasks.analysis.logs import Log
+from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.forecasting.contamination import worst_status
 from quantsight_tasks.forecasting.disk import watching_disk
 from quantsight_tasks.forecasting.inputs import TASK_VERSION
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.league.settings import Entrant
+from quantsight_tasks.league.settings import Entrant, Settings
 from quantsight_tasks.league.spending import CAP_REACHED, Purse
 from quantsight_tasks.prices import Price, price_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.record import content_hash
-from quantsight_tasks.questions.rounds import Entry, Round
+from quantsight_tasks.questions.rounds import Entry, Round, entrants_of, read_rounds
 from quantsight_tasks.running.estimate import estimate_runs
 from quantsight_tasks.running.sweep import Run, make_task
 from quantsight_tasks.scoring.quantiles import nine_values
@@ -30,7 +31,34 @@ _PATIENCE = {"max_retries": 3, "retry_attempts": 2, "timeout": 1800}
 _FREE = Price(0, 0, 0, 0)
 
 
-def ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
+def ask_all(league: Path, round: Round, settings: Settings) -> list[str]:
+    """Enter each model that an open round lacks, and return what failed."""
+    entered, known, failures = round.entries(), entrants_of(read_rounds(league)), []
+    for entrant in settings.entrants:
+        earlier, stored = known.get(entrant.name.casefold()), entered.get(entrant.name)
+        try:
+            if earlier and (earlier.name, earlier.kind) != (entrant.name, "model"):
+                raise UserError(f"the name is taken by {earlier.name}; give it another")
+            # An entry that counts its errors gets another try at those questions.
+            if not stored or (
+                entrant.count_errors and len(stored.quantiles) < len(round.questions)
+            ):
+                _check_open(round, datetime.now(UTC))
+                entry = _ask(round, entrant, league.resolve() / "logs", settings.dollars_a_round)
+                _check_open(round, entry.made_at)
+                if not stored or len(entry.quantiles) > len(stored.quantiles):
+                    round.enter(entry)
+        except Exception as error:  # A provider's client can fail in any way at all.
+            failures.append(f"Entrant {entrant.name}: {cause_of(error)}")
+    return failures
+
+
+def _check_open(round: Round, now: datetime) -> None:
+    if not round.is_open(now):
+        raise UserError("the deadline passed before it had finished")
+
+
+def _ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
     """Return a model's entry, or raise a `UserError` that says why it has none yet."""
     if entrant.web_search and round.terms.timing == "replay":
         raise UserError("a web search could find the outcomes of a replayed round")

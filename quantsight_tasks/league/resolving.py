@@ -23,6 +23,7 @@ from quantsight_tasks.questions.rounds import Round
 
 
 def read_sources(
+    league: Path,
     rounds: Sequence[Round],
     origin: Origin,
     horizon: int | None,

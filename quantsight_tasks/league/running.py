@@ -10,7 +10,7 @@ from filelock import FileLock
 from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.league.asking import ask
+from quantsight_tasks.league.asking import ask_all
 from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
@@ -19,7 +19,6 @@ from quantsight_tasks.questions.rounds import (
     SEAL_FILE,
     Round,
     Terms,
-    entrants_of,
     midnight,
     read_rounds,
 )
@@ -59,15 +58,18 @@ def run_league(
             redistributable=settings.redistributable,
         )
         horizon = settings.horizons[1] if terms else None
-        archives, failed = read_sources(rounds, origin, horizon, data_dir, now.date())
+        archives, failed = read_sources(league, rounds, origin, horizon, data_dir, now.date())
         failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
         if terms:
             with noting(failures, "No round was opened within the horizons in league.toml"):
                 unread = open_round(league, settings, terms, origin, archives, own)
                 failures += [f"Source {name}: it was left out of the round" for name in unread]
     for round in read_rounds(league):
-        if (round.terms.timing == "replay") == bool(replay) and round.terms.day <= now.date():
-            _ask_all(league, round, settings, failures)
+        is_own = (round.terms.timing == "replay") == bool(replay) and round.terms.day <= now.date()
+        if is_own and round.is_open(datetime.now(UTC)):
+            failures += ask_all(league, round, settings)
+            with noting(failures, f"Round {round.terms.day}"):
+                stamp(round, settings.timestamp_authority)
     return failures
 
 
@@ -100,31 +102,3 @@ def _next_terms(
         timing="replay" if is_replay else "live",
         previous=rounds[-1].terms.day if rounds else None,
     )
-
-
-def _ask_all(league: Path, round: Round, settings: Settings, failures: list[str]) -> None:
-    """Enter each model that an open round lacks, and have the round witnessed as it stands."""
-    if not round.is_open(datetime.now(UTC)):
-        return
-    entered, known = round.entries(), entrants_of(read_rounds(league))
-    for entrant in settings.entrants:
-        earlier, stored = known.get(entrant.name.casefold()), entered.get(entrant.name)
-        with noting(failures, f"Entrant {entrant.name}"):
-            if earlier and (earlier.name, earlier.kind) != (entrant.name, "model"):
-                raise UserError(f"the name is taken by {earlier.name}; give it another")
-            # An entry that counts its errors gets another try at those questions.
-            if not stored or (
-                entrant.count_errors and len(stored.quantiles) < len(round.questions)
-            ):
-                _check_open(round, datetime.now(UTC))
-                entry = ask(round, entrant, league.resolve() / "logs", settings.dollars_a_round)
-                _check_open(round, entry.made_at)
-                if not stored or len(entry.quantiles) > len(stored.quantiles):
-                    round.enter(entry)
-    with noting(failures, f"Round {round.terms.day}"):
-        stamp(round, settings.timestamp_authority)
-
-
-def _check_open(round: Round, now: datetime) -> None:
-    if not round.is_open(now):
-        raise UserError("the deadline passed before it had finished")
