@@ -12,11 +12,14 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.measuring import Result, report
+from quantsight_tasks import load_questions
+from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.standings import compare_entrants
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.progress import progress
-from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS
+from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
 from quantsight_tasks.scoring.formulas import weighted_interval_score
+from quantsight_tasks.scoring.quantiles import at_nine_levels
 
 WEEKS, QUESTIONS, SOURCES, SEASONS = 12, 100, 25, 1000
 ALL, EASY = range(WEEKS), range(0, WEEKS, 3)
@@ -38,13 +41,14 @@ def season(rng, entrants, weekly_form=0.0):
         form = rng.lognormal(0, 0.2, SOURCES)[source] * rng.lognormal(0, weekly_form, WEEKS)[week]
         scale = level * spread * form
         wis = weighted_interval_score(scale[:, None] * Z, scale * (shared + errors()), LEVELS)
-        rows = {"round": week, "sample_id": range(len(week)), "cluster": source, "scaled_wis": wis}
-        tables.append(pd.DataFrame(rows).assign(name=name)[np.isin(week, weeks)])
+        rows = pd.DataFrame({"round": week, "sample_id": range(len(week)), "cluster": source})
+        tables.append(rows.assign(name=name, scaled_wis=wis.clip(max=CAP))[np.isin(week, weeks)])
     return pd.concat(tables).assign(
         reference_scaled_wis=tables[0]["scaled_wis"],
         **dict.fromkeys(["coverage", "answered"], 1.0),
         **dict.fromkeys(["entrant_kind", "proof", "timing"], ""),
         status="resolved",
+        missed=False,
     )
 
 
@@ -52,47 +56,64 @@ def results():
     rng, seen = np.random.default_rng(0), []
     pair = {"a": (0.8, ALL), "b": (0.8, ALL)}
     field = pair | {"easy": (0.8, EASY), "late": (0.8, range(6, WEEKS))}
+    ten = {str(number): (0.8, ALL) for number in range(10)}
     with progress("Seasons", SEASONS) as advance:
         for _ in range(SEASONS):
-            scores = season(rng, field)
-            means = scores.groupby("name")["scaled_wis"].mean()
-            skill = compare_entrants(scores, ["reference", *field])[0].set_index("entrant")
-            # One unreadable reply of b's, in a hard week, to a question whose scale is 0.05.
-            scores.loc[(scores["name"] == "b") & (scores["sample_id"] == 100), "scaled_wis"] = (
-                NO_ANSWER_WIS / 0.05
-            )
-            slipped = compare_entrants(scores, ["reference", *field])[0].set_index("entrant")
+            scores = season(rng, field, weekly_form=0.1)
+            means, skill = scores.groupby("name")["scaled_wis"].mean(), board_of(scores, field)
+            # One skip of b's, in a hard week, which "easy" didn't enter.
+            scores.loc[(scores["name"] == "b") & (scores["sample_id"] == 100), "scaled_wis"] = CAP
             seen.append(
                 {
                     "mean": means["easy"] / means["a"],
                     "skill": easy_over_steady(skill),
-                    "slipped": easy_over_steady(slipped),
+                    "skip": easy_over_steady(board_of(scores, field)) / easy_over_steady(skill),
                     "holds": skill.loc["a", "relative_skill_low"]
                     < 0.8
                     < skill.loc["a", "relative_skill_high"],
-                    "two": are_apart(season(rng, pair), pair),
-                    "four": are_apart(season(rng, field), field),
-                    "form": are_apart(season(rng, pair, weekly_form=0.1), pair),
+                    "two": are_apart(rng, pair, 0),
+                    "form": are_apart(rng, pair, 0.1),
+                    "four": are_apart(rng, field, 0.1),
+                    "ten": are_apart(rng, ten, 0.1),
+                    "unequal": are_apart(rng, pair | {"b": (1, ALL)}, 0.1),
                 }
             )
             advance(1)
     table = pd.DataFrame(seen)
-    ratio, share = table[["mean", "skill", "slipped"]].apply(stats.gmean), table.mean()
+    ratio, share = table[["mean", "skill", "skip"]].apply(stats.gmean), table.mean()
     detail = f"skill {ratio['skill']:.3f} times a steady equal's; mean score {ratio['mean']:.2f}"
     yield Result("Gain from joining only in easy weeks", 1 - ratio["skill"], "<=", 0.01, detail)
+    yield Result("Loss from being absent when a rival skips", ratio["skip"] - 1, "<=", 0.01)
     yield Result("Two equal entrants called apart", share["two"], "<=", 0.07)
-    yield Result("Any two of four equal entrants called apart", share["four"], "<=", 0.07)
+    yield Result("The same, where form varies by 10% a week", share["form"], "<=", 0.07)
+    yield Result("Any two of four such equals called apart", share["four"], "<=", 0.07)
+    yield Result("Any two of ten such equals called apart", share["ten"], "<=", 0.07)
     print(f"The 95% interval of relative skill holds the truth: {share['holds']:.3f}")
-    print(f"Two called apart, with 10% of weekly form across all sources: {share['form']:.3f}")
-    print(f"Skill over an equal's, of one who missed a rival's no-answer: {ratio['slipped']:.3f}")
+    print(f"An entrant called apart from one whose errors are 20% smaller: {share['unequal']:.3f}")
+    for name in ("world-2025", "world-2026"):
+        print(f"The reference's scores that reach the cap on {name}: {share_capped(name):.3f}")
+
+
+def board_of(scores, entrants):
+    names = ["reference", *entrants]
+    return compare_entrants(scores, names, names)[0]
 
 
 def easy_over_steady(board):
     return board.loc["easy", "relative_skill"] / board.loc["a", "relative_skill"]
 
 
-def are_apart(scores, entrants):
-    return compare_entrants(scores, list(entrants))[1]["apart"].any()
+def are_apart(rng, entrants, weekly_form):
+    names = list(entrants)
+    return compare_entrants(season(rng, entrants, weekly_form), names, names)[1]["apart"].any()
+
+
+def share_capped(name):
+    def score(q):
+        nine = reference_quantiles(q.reference_lower, q.reference_upper, q.log_floor)
+        return score_distribution(at_nine_levels(nine), q).scaled_wis
+
+    return np.mean([score(question) >= CAP for question in load_questions(name)])
 
 
 if __name__ == "__main__":

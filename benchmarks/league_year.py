@@ -1,4 +1,8 @@
-"""The time and memory that `league run` takes to rebuild a year: 52 rounds of 200, 10 entrants."""
+"""The time and memory that `league run` takes to rebuild a year: 52 rounds of 200, 10 entrants.
+
+Also the time to rank 50 entrants over a season of `league_ranks`. The limit is a fifth of the 15
+starts that flipping signs for each pair takes.
+"""
 
 import os
 import subprocess
@@ -10,12 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import Result, peak_gigabytes, report, seconds_to_start_inspect
+from benchmarks.league_ranks import ALL, season
+from benchmarks.measuring import Result, peak_gigabytes, report, seconds, seconds_to_start_inspect
 from quantsight_tasks import load_questions
 from quantsight_tasks.clock import utc_today
+from quantsight_tasks.league.standings import standings
 from quantsight_tasks.questions.outcomes import Outcome, outcomes_path, write_outcomes
 from quantsight_tasks.questions.rounds import SEAL_FILE, TERMS_FILE, Entry, Round, Terms, midnight
-from quantsight_tasks.questions.seals import hashes
 from quantsight_tasks.scoring.distribution import reference_quantiles
 from quantsight_tasks.writing import write_json, write_json_lines
 
@@ -49,11 +54,16 @@ def write_year(league):
         for name in names:
             quantiles = {id: list(own * rng.lognormal(0, 0.02)) for id, own in nine.items()}
             round.enter(Entry(name=name, kind="model", made_at=midnight(day), quantiles=quantiles))
-        (round.folder / SEAL_FILE).write_bytes(hashes(round))
+        (round.folder / SEAL_FILE).write_bytes(round.hashes())
     write_outcomes(outcomes_path(round.file), outcomes)
 
 
 def results():
+    one_start = seconds_to_start_inspect()
+    fifty = season(np.random.default_rng(0), {str(number): (0.8, ALL) for number in range(49)})
+    elapsed = seconds(standings, fifty, 50)
+    detail = f"{elapsed:.1f} s"
+    yield Result("Standings of 50, times Inspect's start", elapsed / one_start, "<=", 3, detail)
     with tempfile.TemporaryDirectory() as league:
         write_year(Path(league))
         program = Path(sys.executable).with_name("quantsight")
@@ -63,7 +73,7 @@ def results():
         _, status, usage = os.wait4(process.pid, 0)
         elapsed = time.perf_counter() - start
         assert status == 0
-        ratio, detail = elapsed / seconds_to_start_inspect(), f"{elapsed:.0f} s"
+        ratio, detail = elapsed / one_start, f"{elapsed:.0f} s"
         yield Result("Time to rebuild a year, times Inspect's start", ratio, "<=", 25, detail)
         yield Result("Peak memory in GB", peak_gigabytes(usage), "<=", 2)
 

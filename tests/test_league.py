@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import math
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,7 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 from authority import make_authority
-from helpers import NINE, ROOT, quantsight, read_rows
+from helpers import NINE, ROOT, SHARED, needs_shared, nine_lines, quantsight, read_rows, write_rows
 from league_helpers import (
     LEAGUE,
     QUESTIONS,
@@ -27,11 +26,18 @@ from league_helpers import (
     run_on,
     start,
 )
+from markupsafe import Markup
 from playwright.sync_api import sync_playwright
+from rfc3161_client import decode_timestamp_response
 from servers import Response, serving
 
-from quantsight_tasks import log_interval_score
+from quantsight_tasks import load_questions, log_interval_score
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.analysis.columns import AT_LEVEL
+from quantsight_tasks.league.verifying import signature_fault, trusted_roots
+from quantsight_tasks.scoring.distribution import score_distribution
+from quantsight_tasks.scoring.forecast import score_forecast
+from quantsight_tasks.scoring.quantiles import at_nine_levels, central_interval
 
 ODD_NAME = '=<script>alert("A")</script>, & Co'
 ODD_NOTE = "@<img src=x onerror=alert(1)>"
@@ -45,16 +51,16 @@ def authority(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def three_weeks(tmp_path_factory, authority):
-    """Two sealed rounds and an open one. A model joins late, and a team skips some questions."""
+    """Two sealed rounds and an open one. A model joins late, and a team skips a question."""
     with pytest.MonkeyPatch.context() as patch, serving(authority[1]) as url:
         patch.chdir(folder := tmp_path_factory.mktemp("three-weeks"))
         patch.setenv("INSPECT_CACHE_DIR", str(folder / "cache"))
         publish(day(0))
-        start(url, min_resolved=9)
+        start(url, min_resolved=11)
         prompts = join("Early")
         run_on(0)
         options = ("--name", ODD_NAME, "--kind", "team", "--note", ODD_NOTE)
-        assert on(1, "submit", filled_sheet(7), *options).status == 0
+        assert on(1, "submit", filled_sheet(9), *options).status == 0
         run_on(1)
         run_on(2)
         join("Late")
@@ -68,7 +74,7 @@ def league(three_weeks, authority):
     """Copies that league here, and returns a function that verifies it."""
     shutil.copytree(three_weeks[0] / LEAGUE, LEAGUE)
     configure(timestamp_authority="")
-    return lambda roots=authority[0]: quantsight("league", "verify", LEAGUE, "--roots", roots)
+    return lambda *more: quantsight("league", "verify", LEAGUE, "--roots", authority[0], *more)
 
 
 def test_one_round_a_week_whose_periods_follow_its_deadline(league, three_weeks):
@@ -104,20 +110,114 @@ def test_results_are_scored_on_the_published_figures(league):
 
 def test_a_skipped_question_is_unanswered_and_few_are_not_ranked(league):
     team = load_results(LEAGUE).query("name == @ODD_NAME")
-    assert team["answered"].tolist() == [1] * 7 + [0] * 3
-    assert set(team.query("answered == 0")["wis"].dropna()) == {math.log(1000)}
+    assert team["answered"].tolist() == [1] * 9 + [0]
     board = pd.read_csv(LEAGUE / "site/leaderboard.csv").set_index("entrant")
     assert set(board.index[board["rank"].notna()]) == {"Early", "reference"}
     assert board.loc[f"'{ODD_NAME}", ["entrant_kind", "rounds"]].tolist() == ["team", 1]
     assert board.loc["Late", "rounds"] == 2
 
 
-def test_a_correction_through_resolve_reaches_the_league(league):
-    id = read_rows(LEAGUE / "outcomes.jsonl")[0]["id"]
-    Path("answers.csv").write_text(f"id,answer\n{id},999\n")
-    options = ("--answers", "answers.csv", "--overwrite", "--log-dir", LEAGUE / "logs" / FIRST.name)
-    assert quantsight("resolve", FIRST, *options).status == 0
-    assert set(load_results(LEAGUE).query("sample_id == @id")["truth"]) == {999}
+def test_scores_are_the_tasks_own_but_for_the_cap(league):
+    slip, wide = [1000 * value for value in NINE], [1e-9, 1e-8, *NINE[2:7], 1e9, 1e10]
+    for name, values in {"Slip": slip, "Wide": wide, "Skip": NINE}.items():
+        assert on(14, "submit", filled_sheet(9, values), "--name", name).status == 0
+    questions = {one.id: one for one in load_questions(THIRD)}
+    correct(dict.fromkeys(questions, 140), THIRD)
+    rows = load_results(LEAGUE).query("round == @THIRD.name")
+    for row in rows.to_dict("records"):
+        question = questions[row["sample_id"]].model_copy(update={"answer": 140})
+        nine = at_nine_levels([row[one] for one in AT_LEVEL.values()]) if row["answered"] else []
+        own = score_forecast(central_interval(nine, 0.9), question)._asdict()
+        own |= score_distribution(nine, question)._asdict()
+        own["scaled_wis"] = min(own["scaled_wis"], 2.5) if nine else 2.5
+        assert {column: row[column] for column in own} == pytest.approx(own)
+    capped = rows.query("scaled_wis == 2.5").groupby("name").size().to_dict()
+    assert (capped["Slip"], capped["Skip"], "Early" in capped) == (QUESTIONS, 1, False)
+
+
+def test_a_model_that_answers_too_few_misses_the_round_and_is_not_asked_again(league):
+    refused = [row["question"] for row in read_rows(THIRD / "questions.jsonl")[:2]]
+    prompts = join(
+        "Shy", lambda said: "No." if any(q in said[0].text for q in refused) else nine_lines(NINE)
+    )
+    for number in (14, 15):
+        prompts.clear()
+        done = run_on(number, status=1)
+        assert "misses the round of 2060-01-15, since it answers 8 of 10" in done["failed"][0]
+    (row,) = (row for row in done["leaderboard"] if row["entrant"] == "Shy")
+    assert (prompts, row["rounds"], row["rounds_missed"], row["pending"]) == ([], 0, 1, 0)
+
+
+def correct(answers, round=FIRST):
+    pd.Series(answers, name="answer").rename_axis("id").to_csv("answers.csv")
+    options = ("--answers", "answers.csv", "--overwrite", "--log-dir", LEAGUE / "logs" / round.name)
+    assert quantsight("resolve", round, *options).status == 0
+
+
+def retype_first_outcome(**changes):
+    """Change the first outcome in its file, or with no changes remove it. Return it as it was."""
+    first, *others = read_rows(LEAGUE / "outcomes.jsonl")
+    write_rows(LEAGUE / "outcomes.jsonl", [first | changes, *others] if changes else others)
+    return first
+
+
+@pytest.mark.parametrize("typed_first", [{"revisions": []}, {"answer": 999}, {"answer": 5}])
+def test_a_correction_reaches_the_league_and_is_listed_with_its_old_value(league, typed_first):
+    old = retype_first_outcome(**typed_first)
+    correct({old["id"]: 999})
+    assert set(load_results(LEAGUE).query(f"sample_id == '{old['id']}'")["truth"]) == {999}
+    run_on(14)
+    (listed,) = league("--json").json["corrections"]
+    assert (listed["target"], listed["old"], listed["new"]) == (old["target"], old["answer"], 999)
+    assert f"was {old['answer']:.0f} and is 999, corrected on" in league().out
+    shown = Markup((LEAGUE / "site/index.html").read_text()).striptags()
+    assert f"{old['target']} {old['answer']:.0f} 999 corrected on" in shown
+
+
+@pytest.mark.parametrize(
+    "changes", [{"answer": 999}, {"answer": None}, {"cutoff": "2000-01-01"}, {}]
+)
+def test_a_changed_outcome_shows_although_the_site_is_rebuilt(league, changes):
+    old, seal = retype_first_outcome(**changes), (LEAGUE / "outcomes.seal").read_bytes()
+    fault = f"{old['target']} was sealed as {old['answer']:.0f}"
+    assert fault in on(14, "run").err
+    done = league()
+    assert (done.status, fault in done.err) == (1, True)
+    assert "with no record" in (LEAGUE / "site/index.html").read_text()
+    assert (LEAGUE / "outcomes.seal").read_bytes() == seal
+
+
+def test_later_rounds_show_that_outcomes_were_sealed_anew(league):
+    retype_first_outcome(answer=999)
+    (LEAGUE / "outcomes.seal").unlink()
+    run_on(14)
+    done = league()
+    assert (done.status, done.err.count("no longer begins as it did")) == (1, 2)
+
+
+def test_verify_says_what_is_established_of_each_round(league):
+    configure(catalogues=[str(Path("mine").resolve())])
+    run_on(20)
+    proof, results = league("--json").json, load_results(LEAGUE).query("name == 'reference'")
+    assert [(one["files"], one["entries_witnessed"]) for one in proof["rounds"]] == [
+        ("as sealed", 3)
+    ] * 3
+    # The last timestamp is of the day on which the third round opened.
+    for key, last in {"outcomes_sealed": 20, "outcomes_witnessed": 14}.items():
+        due = (results["due"] <= str(day(last))).groupby(results["round"]).sum()
+        assert [one[key] for one in proof["rounds"]] == due.tolist()
+    assert [doubt.split()[1] for doubt in proof["on_trust"]] == ["outcomes", "the", "only"]
+    assert "9 of the 9 entries are proved" in league().err
+
+
+def test_verify_says_when_nothing_is_witnessed(league):
+    for stamp in LEAGUE.glob("rounds/*/*.tsr"):
+        stamp.unlink()
+    run_on(14)
+    done = league()
+    assert (done.status, "Nothing is witnessed" in done.err) == (0, True)
+    assert "came before their outcomes, in every round" in done.out
+    assert not any(one["outcomes_witnessed"] for one in league("--json").json["rounds"])
 
 
 def test_verify_runs_no_catalogue_and_standard_tools_agree(league, authority):
@@ -131,8 +231,25 @@ def test_verify_runs_no_catalogue_and_standard_tools_agree(league, authority):
 
 
 def test_only_the_users_roots_are_trusted(league):
-    for done in (league(make_authority("other")[0]), quantsight("league", "verify", LEAGUE)):
+    for done in (
+        league("--roots", make_authority("other")[0]),
+        quantsight("league", "verify", LEAGUE),
+    ):
         assert (done.status, done.err.count("a root that you trust")) == (1, 3)
+        assert "came before their outcomes, in every round" in done.out
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["identrust-2025.tsr", "identrust-2026-10.tsr"])
+def test_real_timestamps_verify_after_mozilla_drops_their_roots(name, authority, monkeypatch):
+    """They chain to two roots, and the signer of the first expired in January 2026."""
+    monkeypatch.setattr("certifi.where", lambda: authority[0])
+    reply = decode_timestamp_response(content := (SHARED / "responses" / name).read_bytes())
+    assert signature_fault(reply, trusted_roots()) == ""
+    assert "a root that you trust" in signature_fault(reply, trusted_roots(authority[0]))
+    digest = reply.tst_info.message_imprint.message
+    forged = decode_timestamp_response(content.replace(digest, digest[::-1]))
+    assert signature_fault(forged, trusted_roots())
 
 
 def swap(path, old, new):
@@ -173,6 +290,8 @@ def unwitnessed(name, old, new):
         (lambda: unwitnessed("round.json", f"{day(9)}T", f"{day(20)}T"), "deadline is not before"),
         (lambda: unwitnessed("forecasts.csv", f"{day(7)}T", f"{day(9)}T"), "after the deadline"),
         (lambda: swap(LEAGUE / "outcomes.jsonl", '"answer": 1', '"answer": 2'), "csv is not the"),
+        (lambda: swap(LEAGUE / "outcomes.seal", '"answer":1', '"answer":2'), "changed at line 2"),
+        (lambda: (LEAGUE / "site/index.html").write_text("<p>"), "index.html shows"),
         (lambda: swap(LEAGUE / "site/leaderboard.csv", "Early", "Other"), "csv is not the"),
         (lambda: swap(LEAGUE / "site/index.html", ">1.000", ">0.900"), "index.html shows"),
         (lambda: swap(LEAGUE / "site/index.html", "</table>", "<tr>1</tr></table>"), "html shows"),
@@ -195,8 +314,11 @@ def test_a_changed_round_is_never_sealed_again(league):
 
 
 def test_an_outsider_may_send_a_new_file_until_the_deadline(league):
-    assert on(14, "submit", filled_sheet(3), "--name", "Ann", "--kind", "person").status == 0
+    assert on(14, "submit", filled_sheet(9), "--name", "Ann", "--kind", "person").status == 0
     assert "replaces" in on(15, "submit", filled_sheet(), "--name", " ANN ", hour=23.9).err
+    for name, result in {"Ann": "Its earlier file stands", "Bo": "it misses the round"}.items():
+        short = on(15, "submit", filled_sheet(8), "--name", name)
+        assert (short.status, "8 of 10" in short.err, result in short.err) == (1, True, True)
     late = on(16, "submit", filled_sheet(1), "--name", "Ann", hour=0)
     assert (late.status, "No round is open" in late.err) == (1, True)
     own = load_results(LEAGUE).query("entrant_kind == 'person'")
@@ -263,6 +385,31 @@ def test_a_round_goes_on_while_the_authority_is_down(authority, back_on, proof):
     assert quantsight("league", "verify", LEAGUE, "--roots", authority[0]).status == 0
 
 
+def test_a_submission_while_the_authority_is_down_keeps_the_others_timestamp(league, authority):
+    def witnessed():
+        rows = load_results(LEAGUE).query("round == @THIRD.name and proof == 'witnessed'")
+        assert league("--json").json["rounds"][2]["entries_witnessed"] == rows["name"].nunique()
+        return set(rows["name"]) - {"reference"}
+
+    is_up = [True]
+    with serving(lambda asked: authority[1](asked) if is_up else Response(status=503)) as url:
+        configure(timestamp_authority=url)
+        assert on(14, "submit", filled_sheet(), "--name", "Ann").status == 0
+        is_up.clear()
+        assert "no witness yet" in on(14, "submit", filled_sheet(), "--name", "Bo").err
+        assert witnessed() == {"Early", "Late", "Ann"}
+        assert on(15, "submit", filled_sheet(9), "--name", "Ann").status == 1
+        assert witnessed() == {"Early", "Late"}
+        check = ["openssl", "ts", "-verify", "-data", "SHA256SUMS", "-in", "SHA256SUMS.tsr"]
+        subprocess.run([*check, "-CAfile", authority[0]], cwd=THIRD / "earlier", check=True)
+        swap(THIRD / "forecasts.csv", "Late,", "Gone,")
+        assert "Late was witnessed, and has been removed" in league().err
+        swap(THIRD / "forecasts.csv", "Gone,", "Late,")
+        is_up.append(True)
+        run_on(16)
+    assert (witnessed(), (THIRD / "earlier").exists()) == ({"Early", "Late", "Ann", "Bo"}, False)
+
+
 def test_a_clock_that_is_set_back_gets_no_witness(authority):
     past = -40 * 365
     with serving(authority[1]) as url:
@@ -304,7 +451,14 @@ def test_wrong_settings_are_named(lines, cause):
     assert cause in quantsight("league", "run", LEAGUE).err
 
 
-def test_a_stored_league_still_verifies():
-    stored = ROOT / "tests/fixtures/league-1"
-    done = quantsight("league", "verify", stored, "--roots", stored / "root.pem", "--json")
-    assert [row["proof"] for row in done.json["leaderboard"]] == ["witnessed"] * 2
+def test_a_league_of_the_first_format_verifies_and_runs_by_the_new_rule():
+    shutil.copytree(ROOT / "tests/fixtures/league-1", LEAGUE)
+    before = {path: path.read_bytes() for path in LEAGUE.glob("rounds/*/*")}
+    for is_run in (False, True):
+        done = quantsight("league", "verify", LEAGUE, "--roots", LEAGUE / "root.pem", "--json")
+        assert [row["proof"] for row in done.json["leaderboard"]] == ["witnessed"] * 2
+        assert (done.status, done.json["rounds"][0]["outcomes_sealed"]) == (0, 2 * is_run)
+        assert ("under the earlier rule" in done.json["on_trust"][-1]) != is_run
+        assert on(3, "run").status == 0
+    assert "worked out by the new rule" in (LEAGUE / "site/index.html").read_text()
+    assert {path: path.read_bytes() for path in before} == before

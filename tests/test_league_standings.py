@@ -5,6 +5,7 @@ import statistics
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from benchmarks.league_ranks import season
 from quantsight_tasks.league.standings import standings
@@ -28,7 +29,8 @@ def test_relative_skill_is_the_geometric_mean_of_pairwise_ratios():
     wanted = {name: skill(name) / skill("reference") for name in ("b", "a", "reference", "c")}
     assert board["relative_skill"].to_dict() == pytest.approx(wanted)
     assert list(board.index) == list(wanted)
-    assert board.loc["c", ["rank", "best_rank", "worst_rank"]].tolist() == [4, 4, 4]
+    # Two rounds in common are too few to tell c from b.
+    assert board.loc["c", ["rank", "best_rank", "worst_rank"]].tolist() == [4, 3, 4]
     assert (
         board.loc["a", "relative_skill_low"] < wanted["a"] < board.loc["a", "relative_skill_high"]
     )
@@ -57,3 +59,55 @@ def test_weeks_of_one_source_are_one_cluster():
     _, board, pairs = standings(results.assign(cluster="one"), 50)
     assert board["relative_skill_low"].isna().all()
     assert (board["rank"].tolist(), pairs["apart"].tolist()) == ([1, 2], [False])
+
+
+def test_sources_of_one_week_are_one_cluster():
+    results, _ = board_of({"a": (0.1, ALL)})
+    _, board, pairs = standings(results.assign(round=results["round"] // 3), 50)
+    assert board.filter(like="_low").isna().all(axis=None)
+    assert pairs["apart"].tolist() == [False]
+
+
+def test_a_lucky_week_in_every_source_is_not_skill():
+    results, _ = board_of({"a": (1, ALL)})
+    luck = np.where((results["name"] == "a") & (results["round"] == 1), 0.1, 1)
+    _, board, pairs = standings(
+        results.assign(scaled_wis=results["reference_scaled_wis"] * luck), 50
+    )
+    assert board.loc[0, "relative_skill"] < 0.95 < 1 < board.loc[0, "relative_skill_high"]
+    assert (pairs["apart"].tolist(), board["worst_rank"].tolist()) == ([False], [2, 2])
+
+
+def test_errors_are_those_of_leaving_out_each_source_round_and_cell():
+    results = season(np.random.default_rng(1), {"a": (0.8, ALL)}, weekly_form=0.2)
+    own = results.query("name == 'a'")
+
+    def variance(by):
+        sums = own.groupby(by)[["scaled_wis", "reference_scaled_wis"]].sum().to_numpy()
+        ratios = np.log(np.divide(*(sums.sum(0) - sums).T) / np.divide(*sums.sum(0)))
+        return (len(sums) - 1) * np.mean(ratios**2)
+
+    error = np.sqrt(variance("cluster") + variance("round") - variance(["cluster", "round"]))
+    row = standings(results, 50).board.set_index("entrant").loc["a"]
+    for figure in ("reference_ratio", "relative_skill"):
+        margin = np.log(row[f"{figure}_high"] / row[figure])
+        assert margin == pytest.approx(stats.t.ppf(0.975, len(ALL) - 1) * error)
+
+
+def test_a_rank_lies_in_its_range_where_a_head_to_head_goes_the_other_way():
+    results, _ = board_of({"a": (1, ALL), "b": (1, range(6))})
+    is_a, is_early = results["name"] == "a", results["round"] < 6
+    levels = np.select([is_a & is_early, is_a, results["name"] == "b"], [0.8, 0.01, 0.79], 1)
+    _, board, pairs = standings(results.assign(scaled_wis=levels), 50)
+    assert board["entrant"].tolist() == ["a", "b", "reference"]
+    assert (pairs.loc[0, "score_ratio"] > 1, pairs.loc[0, "apart"]) == (True, True)
+    assert board["rank"].between(board["best_rank"], board["worst_rank"]).all()
+
+
+def test_a_missed_round_is_as_if_it_was_never_entered():
+    results, _ = board_of({"a": (0.8, ALL), "b": (0.7, ALL), "never": (1, [0])})
+    missed = results.eval("(name == 'b' and round == 3) or name == 'never'")
+    board = standings(results.assign(missed=missed), 50).board
+    assert board.pop("rounds_missed").tolist() == [1, 0, 0, 1]
+    without = standings(results[~missed], 50).board
+    pd.testing.assert_frame_equal(board[:3], without.drop(columns="rounds_missed"))

@@ -210,6 +210,8 @@ EXPECTED_SHARE = _column("expected_share", format="share")
 # Leagues
 ROUND = _column("round")
 ROUNDS = _column("rounds")
+MISSED = _column("missed", "Missed the round")
+ROUNDS_MISSED = _column("rounds_missed")
 ENTRANT = _column("entrant")
 ENTRANT_KIND = _column("entrant_kind", "Kind")
 PROOF = _column("proof")
@@ -220,6 +222,7 @@ REFERENCE_RATIO = _column("reference_ratio", "Against the reference alone", "sma
 SCORE_RATIO = _column("score_ratio", "Ratio of scores", "small")
 RIVAL = _column("rival", "Against")
 REFERENCE_SCALED_WIS = _column("reference_scaled_wis")
+REFERENCE_WIDTH = _column("reference_width")
 TARGETS = _column("targets")
 UPDATE_RATIO = _column("update_ratio", "Last WIS ÷ first WIS", "small")
 

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis.estimates import on_log_scale
 from quantsight_tasks.analysis.outcomes import outcome_columns
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
+from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
 from quantsight_tasks.questions.record import Question
@@ -15,13 +18,21 @@ from quantsight_tasks.questions.rounds import Entry, Round
 from quantsight_tasks.questions.seals import witness
 from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import reference_width, score_forecast
-from quantsight_tasks.scoring.quantiles import at_nine_levels, central_interval
+from quantsight_tasks.scoring.formulas import interval_score_parts, weighted_interval_score
+from quantsight_tasks.scoring.quantiles import interval_levels
 
-COLUMNS = [*col.RESULTS, col.ROUND, col.ENTRANT_KIND, col.PROOF, col.REFERENCE_SCALED_WIS]
+# The most that one question's scaled WIS counts for, so that one slip can't decide a season.
+CAP = 2.5
+
+COLUMNS = [
+    *col.RESULTS, col.ROUND, col.ENTRANT_KIND, col.PROOF, col.REFERENCE_SCALED_WIS, col.MISSED,
+    col.REFERENCE_WIDTH,
+]  # fmt: skip
 _OF_QUESTION = {
     col.QUESTION, col.UNIT, col.DOMAIN, col.KIND, col.SERIES, col.CLUSTER, col.LOG_FLOOR,
     col.CUTOFF, col.RESOLUTION_DATE, col.REFERENCE_LOWER, col.REFERENCE_UPPER,
 }  # fmt: skip
+_NINE = list(col.AT_LEVEL.values())
 
 
 def league_results(rounds: Sequence[Round]) -> pd.DataFrame:
@@ -32,20 +43,45 @@ def league_results(rounds: Sequence[Round]) -> pd.DataFrame:
     tables = []
     with progress("Scoring rounds", len(rounds)) as advance:
         for round in rounds:
-            asked = [_question(round, question, stored, held) for question in round.questions]
-            proof = "witnessed" if witness(round) else "self-reported"
-            rows = [
-                about | of_question | _forecast(entry, question) | {col.PROOF: proof}
-                for entry in round.entries().values()
-                for about in [_entry(round, entry)]
-                for question, of_question in asked
-            ]
-            tables.append(pd.DataFrame(rows))
+            tables.append(_round(round, stored, held))
             advance(1)
-    return pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS).astype({col.TRUTH: float})
+    return _scored(pd.concat(tables, ignore_index=True).reindex(columns=COLUMNS))
 
 
-def _entry(round: Round, entry: Entry) -> dict[str, Any]:
+def _round(round: Round, stored: Outcomes, held: Outcomes) -> pd.DataFrame:
+    """Return a round's rows, with the scores that they would have if nobody had answered."""
+    entries, ids = round.entries(), [question.id for question in round.questions]
+    witnessed = stamp.names(entries) if (stamp := witness(round)) else set()
+    entered = pd.DataFrame(_entry(round, one, one.name in witnessed) for one in entries.values())
+    asked = pd.DataFrame(_question(round, question, stored, held) for question in round.questions)
+    blank = [np.nan] * len(_NINE)
+    forecasts = [
+        [*one.quantiles.get(id, blank), one.dollars.get(id, np.nan)]
+        for one in entries.values()
+        for id in ids
+    ]
+    rows = entered.merge(asked.astype({col.TRUTH: float}), how="cross")
+    return rows.join(pd.DataFrame(forecasts, columns=[*_NINE, col.COST]))
+
+
+def _scored(rows: pd.DataFrame) -> pd.DataFrame:
+    """Score the forecasts, all at once, and cap the scaled WIS. A skip scores the cap."""
+    lower, upper = (rows[col.AT_LEVEL[level]] for level in interval_levels(DEFAULT_CONFIDENCE))
+    rows[col.LOWER], rows[col.UPPER], rows[col.ANSWERED] = lower, upper, lower.notna() * 1.0
+    low, high, truth, *nine = on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH, *_NINE)
+    mlis = sum(interval_score_parts(low, high, truth, DEFAULT_CONFIDENCE))
+    wis = weighted_interval_score(np.column_stack(nine), truth, LEVELS)
+    covered = rows[col.TRUTH].between(lower, upper) * 1.0
+    for column, scores in {col.MLIS: mlis, col.WIS: wis, col.COVERAGE: covered}.items():
+        rows[column] = np.where(np.isnan(wis), rows[column], scores)
+    width = rows[col.REFERENCE_WIDTH]
+    rows[col.SCALED_MLIS] = rows[col.MLIS] / width
+    rows[col.SCALED_WIS] = np.where(np.isnan(truth), np.nan, np.fmin(wis / width, CAP))
+    rows[col.REFERENCE_SCALED_WIS] = np.minimum(rows[col.REFERENCE_WIS] / width, CAP)
+    return rows
+
+
+def _entry(round: Round, entry: Entry, is_witnessed: bool) -> dict[str, Any]:
     day, timing, made_on = round.terms.day, round.terms.timing, entry.made_at.date()
     return {
         **dict.fromkeys([col.NAME, col.MODEL, col.FORECASTER], entry.name),
@@ -54,6 +90,8 @@ def _entry(round: Round, entry: Entry) -> dict[str, Any]:
         **dict.fromkeys([col.ROUND, col.SET], str(day)),
         col.RUN: f"{day}/{entry.name}",
         col.ENTRANT_KIND: entry.kind,
+        col.PROOF: "witnessed" if is_witnessed else "self-reported",
+        col.MISSED: bool(round.shortfall(entry)),
         col.NOTES: entry.note,
         col.EPOCH: 1,
         col.CONFIDENCE: DEFAULT_CONFIDENCE,
@@ -64,29 +102,17 @@ def _entry(round: Round, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _question(
-    round: Round, question: Question, stored: Outcomes, held: Outcomes
-) -> tuple[Question, dict[str, Any]]:
-    """Return a question with its outcome as the answer, and its columns."""
+def _question(round: Round, question: Question, stored: Outcomes, held: Outcomes) -> dict[str, Any]:
     outcome = stored.of(question)
     truth = outcome.answer if outcome else None
-    return question.model_copy(update={"answer": truth}), {
+    row = {
         **question.model_dump(mode="json", include=_OF_QUESTION),
         col.SAMPLE_ID: question.id,
         col.TARGET: question.target,
+        col.REFERENCE_WIDTH: reference_width(question),
         **outcome_columns(truth, outcome, held.of(question), round.schedule.due(question)),
     }
-
-
-def _forecast(entry: Entry, question: Question) -> dict[str, Any]:
-    row: dict[str, Any] = {col.ANSWERED: 0.0, col.COST: entry.dollars.get(question.id)}
-    values = entry.quantiles.get(question.id)
-    quantiles = at_nine_levels(values) if values else []
-    if interval := central_interval(quantiles, DEFAULT_CONFIDENCE):
-        row |= {col.ANSWERED: 1.0, col.LOWER: interval.lower, col.UPPER: interval.upper}
-        row |= {col.AT_LEVEL[level]: value for level, value in quantiles}
-    if question.answer is not None:
-        row |= score_forecast(interval, question)._asdict()
-        row |= score_distribution(quantiles, question)._asdict()
-        row[col.REFERENCE_SCALED_WIS] = row[col.REFERENCE_WIS] / reference_width(question)
+    if truth is not None:
+        resolved = question.model_copy(update={"answer": truth})
+        row |= score_forecast(None, resolved)._asdict() | score_distribution([], resolved)._asdict()
     return row

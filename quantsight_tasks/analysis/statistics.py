@@ -6,8 +6,8 @@ Questions in one cluster may move together, so every function takes one total fo
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,26 +41,16 @@ def ratio_interval(above: Floats, below: Floats) -> tuple[float, float]:
     """
     if np.count_nonzero(below) < MIN_CLUSTERS:
         return math.nan, math.nan
-    low, high = bootstrap_clusters(
-        lambda drawn: above[drawn].sum(-1) / below[drawn].sum(-1), above
-    ).confidence_interval
-    return float(low), float(high)
-
-
-def bootstrap_clusters(statistic: Callable[[Any], Floats], totals: Floats) -> Any:
-    """Return SciPy's seeded percentile bootstrap of `totals`, which has a row for each cluster.
-
-    `statistic` is given the numbers of the rows that were drawn, along a last axis.
-    """
-    return stats.bootstrap(
-        (np.arange(len(totals)),),
-        lambda drawn, axis: statistic(drawn),
+    low, high = stats.bootstrap(
+        (np.arange(len(above)),),
+        lambda drawn, axis: above[drawn].sum(-1) / below[drawn].sum(-1),
         n_resamples=BOOTSTRAP_DRAWS,
-        batch=max(_NUMBERS_AT_ONCE // totals.size, 1),
+        batch=max(_NUMBERS_AT_ONCE // len(above), 1),
         confidence_level=LEVEL,
         method="percentile",
         rng=np.random.default_rng(0),
-    )
+    ).confidence_interval
+    return float(low), float(high)
 
 
 def share_interval(hits: Floats, sizes: Floats) -> tuple[float, float]:

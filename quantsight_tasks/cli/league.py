@@ -1,5 +1,6 @@
 """Defines `quantsight league`, which runs weekly rounds with one leaderboard."""
 
+from dataclasses import asdict
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -11,6 +12,7 @@ from quantsight_tasks.cli.printing import (
     print_facts,
     print_json,
     print_table,
+    print_text,
     reserve_stdout_for_json,
 )
 from quantsight_tasks.clock import utc_today
@@ -19,6 +21,7 @@ from quantsight_tasks.prices import price_of
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:
+    from quantsight_tasks.league.proof import Proof
     from quantsight_tasks.league.standings import Standings
 
 app = typer.Typer(
@@ -104,14 +107,16 @@ def submit(
     with locked(league):
         chosen = options.read_where(where)
         round, entry = submit_file(league, settings, file, chosen, name, kind, note, now)
-        with noting(failures, "The file is entered, but the round now has no witness"):
+        with noting(failures, "The file is entered, but it has no witness yet"):
             stamp(round, settings.timestamp_authority)
         write_site(league, settings)
     skipped = len(round.questions) - len(entry.quantiles)
     facts = {"round": round.terms.day, "name": entry.name, "kind": entry.kind}
     print_facts(facts | {"answered": len(entry.quantiles), "skipped": skipped}, as_json)
     if skipped:
-        say("A skipped question scores as no answer. Until the deadline, a new file replaces this.")
+        say(
+            "A skipped question gets the worst score. Until the deadline, a new file replaces this."
+        )
     if failures:
         raise UserError(failures[0])
 
@@ -121,31 +126,49 @@ def verify(
     league: Folder,
     roots: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="PEM roots to trust in place of Mozilla's."),
+        typer.Option(exists=True, dir_okay=False, help="Trust only the PEM roots in this file."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check the hashes, timestamps, deadlines and leaderboard, offline. Exits with 1 on any fault.
+    """Say what the files prove of each round, and what they don't. Exits with 1 on any fault.
 
     Example: quantsight league verify my-league
     """
     from quantsight_tasks.league.settings import read_settings
     from quantsight_tasks.league.verifying import verify_league
 
-    _finish(*verify_league(league, read_settings(league), roots), as_json)
-    say("The hashes, timestamps, deadlines and leaderboard all agree.")
+    boards, faults, proof = verify_league(league, read_settings(league), roots)
+    _finish(boards, faults, as_json, proof)
 
 
-def _finish(boards: dict[str, "Standings"], failures: list[str], as_json: bool) -> None:
+def _finish(
+    boards: dict[str, "Standings"], failures: list[str], as_json: bool, proof: "Proof | None" = None
+) -> None:
     from quantsight_tasks.league.site import board_rows, board_text
 
     if as_json:
-        print_json({"leaderboard": board_rows(boards.values()), "failed": failures})
+        established = asdict(proof) if proof else {}
+        print_json({"leaderboard": board_rows(boards.values()), "failed": failures} | established)
     for timing, one in {} if as_json else boards.items():
         text = board_text(one)
         print("Live rounds" if timing == "live" else "Replayed rounds, which are not live")
         print_table(list(text.columns), text.to_numpy().tolist())
+    if proof and not as_json:
+        _print_proof(proof, failures)
     for failure in failures:
         say(f"Failed: {failure}")
     if failures:
         raise typer.Exit(1)
+
+
+def _print_proof(proof: "Proof", failures: list[str]) -> None:
+    from quantsight_tasks.questions.outcomes import shown
+
+    print("What the files establish")
+    headings = ["Round", "Files", "Entries witnessed", "Timestamp (UTC)", "Outcomes sealed"]
+    print_table([*headings, "Outcomes witnessed"], (one.cells() for one in proof.rounds))
+    for one in proof.corrections:
+        print_text(f"{one.target} was {shown(one.old)} and is {shown(one.new)}, {one.how}.")
+    print("\n- ".join(["Only the organiser's word says:", *proof.on_trust]))
+    if not failures:
+        say(proof.summary())

@@ -13,6 +13,7 @@ from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.authoring.series.selection import Candidate, Periods, choose, rank_candidates
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.progress import say
+from quantsight_tasks.questions.outcome_seal import OutcomeSeal
 from quantsight_tasks.questions.rounds import REFERENCE, TERMS_FILE, Entry, Round, Terms, midnight
 from quantsight_tasks.questions.sets import ROUNDS_FOLDER
 from quantsight_tasks.scoring.distribution import reference_quantiles
@@ -49,6 +50,7 @@ def open_round(
         opened=archives,
         draw=partial(_draw, settings, terms, asked),
     )
+    terms = terms.model_copy(update={"outcomes_seal": OutcomeSeal(league).last_hash})
     write_json(draft / TERMS_FILE, terms.model_dump(mode="json"))
     round = Round(draft, terms)
     reference = Entry(name=REFERENCE, kind=REFERENCE, made_at=datetime.now(UTC))

@@ -15,6 +15,7 @@ from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.locks import wait_for
+from quantsight_tasks.questions.outcome_seal import outcome_faults
 from quantsight_tasks.questions.rounds import (
     SEAL_FILE,
     Round,
@@ -22,7 +23,7 @@ from quantsight_tasks.questions.rounds import (
     midnight,
     read_rounds,
 )
-from quantsight_tasks.questions.seals import changed_files, hashes, stamp, witness
+from quantsight_tasks.questions.seals import changed_files, is_stamped, stamp
 from quantsight_tasks.writing import write_bytes
 
 
@@ -60,6 +61,7 @@ def run_league(
         horizon = settings.horizons[1] if terms else None
         archives, failed = read_sources(league, rounds, origin, horizon, data_dir, now.date())
         failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
+        failures += outcome_faults(league)
         if terms:
             with noting(failures, "No round was opened within the horizons in league.toml"):
                 unread = open_round(league, settings, terms, origin, archives, own)
@@ -68,6 +70,11 @@ def run_league(
         is_own = (round.terms.timing == "replay") == bool(replay) and round.terms.day <= now.date()
         if is_own and round.is_open(datetime.now(UTC)):
             failures += ask_all(league, round, settings)
+            failures += [
+                f"Entrant {name}: it misses the round of {round.terms.day}, since {shortfall}"
+                for name, entry in round.entries().items()
+                if (shortfall := round.shortfall(entry))
+            ]
             with noting(failures, f"Round {round.terms.day}"):
                 stamp(round, settings.timestamp_authority)
     return failures
@@ -83,9 +90,9 @@ def _seal_if_due(round: Round, authority: str, now: datetime) -> None:
         stamp(round, authority)
     finally:
         if is_new:
-            write_bytes(round.folder / SEAL_FILE, hashes(round))
-    if is_new and authority and round.terms.timing == "live" and not witness(round):
-        raise UserError("it is too late for a timestamp, so its entries are self-reported")
+            write_bytes(round.folder / SEAL_FILE, round.hashes())
+    if is_new and authority and round.terms.timing == "live" and not is_stamped(round):
+        raise UserError("it is too late for a timestamp, so entries without one are self-reported")
 
 
 def _next_terms(

@@ -12,17 +12,29 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import as_text, value_text, with_nulls
+from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.settings import Settings
-from quantsight_tasks.league.standings import Standings, league_standings
+from quantsight_tasks.league.standings import Standings, league_standings, scored_rows
 from quantsight_tasks.parsing.quantile_lines import LABELS
-from quantsight_tasks.questions.rounds import SEAL_FILE, Round, read_rounds, round_to_enter
+from quantsight_tasks.questions.outcome_seal import OutcomeSeal
+from quantsight_tasks.questions.outcomes import OUTCOMES_FILE, read_outcomes, shown
+from quantsight_tasks.questions.rounds import (
+    MIN_ANSWERED_PERCENT,
+    SEAL_FILE,
+    Round,
+    read_rounds,
+    round_to_enter,
+)
 from quantsight_tasks.questions.sheet import csv_text, forecast_sheet
 from quantsight_tasks.writing import write_bytes
 
 PAGE, BOARD_FILE, SHEET_FILE = "site/index.html", "site/leaderboard.csv", "site/sheet.csv"
+# Marks a page whose tables are by the rule with the cap.
+RULE_MARK = '<meta name="quantsight-rule" content="2">'
 _SHOWN = (
     col.RANK, col.ENTRANT, col.RELATIVE_SKILL, col.BEST_RANK, col.REFERENCE_RATIO, col.COVERAGE,
-    col.ANSWERED, col.RESOLVED, col.PENDING, col.ROUNDS, col.ENTRANT_KIND, col.PROOF,
+    col.ANSWERED, col.RESOLVED, col.PENDING, col.ROUNDS, col.ROUNDS_MISSED, col.ENTRANT_KIND,
+    col.PROOF,
 )  # fmt: skip
 
 
@@ -36,17 +48,24 @@ def write_site(league: Path, settings: Settings) -> dict[str, Standings]:
     else:
         (league / SHEET_FILE).unlink(missing_ok=True)
     write_bytes(league / BOARD_FILE, board_csv(boards.values()).encode("utf-8-sig"))
-    write_bytes(league / PAGE, render_page(settings, rounds, boards).encode())
+    write_bytes(league / PAGE, render_page(league, settings, rounds, boards).encode())
     return boards
 
 
-def render_page(settings: Settings, rounds: Sequence[Round], boards: dict[str, Standings]) -> str:
+def render_page(
+    league: Path, settings: Settings, rounds: Sequence[Round], boards: dict[str, Standings]
+) -> str:
     """Return the page. Its tables don't depend on the time, so that they can be verified."""
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
     return templates.get_template("site.html").render(
         settings=settings,
+        mark=RULE_MARK,
+        cap=CAP,
+        min_answered=MIN_ANSWERED_PERCENT,
+        last_uncapped=max((one.terms.day for one in rounds if one.terms.format == 1), default=None),
+        corrections=_corrections(league),
         now=(now := datetime.now(UTC)),
         taking=round_to_enter(rounds, now),
         boards={timing: _tables(one, rounds) for timing, one in boards.items()},
@@ -73,7 +92,7 @@ def board_text(one: Standings) -> pd.DataFrame:
 
 def _tables(one: Standings, rounds: Sequence[Round]) -> dict[str, pd.DataFrame]:
     results = one.results.rename(columns={col.NAME: col.ENTRANT})
-    scored, order = results[results[col.STATUS] == "resolved"], list(one.board[col.ENTRANT])
+    scored, order = scored_rows(results), list(one.board[col.ENTRANT])
     days = (pd.to_datetime(scored[col.DUE]) - pd.to_datetime(scored[col.CUTOFF])).dt.days
     asked = results.drop_duplicates([col.ROUND, col.SAMPLE_ID])
     pending = asked[asked[col.STATUS] == "pending"]
@@ -83,7 +102,9 @@ def _tables(one: Standings, rounds: Sequence[Round]) -> dict[str, pd.DataFrame]:
     by_day = {str(round.terms.day): round for round in rounds}
     states[col.DEADLINE] = [f"{by_day[day].terms.deadline:%F %H:%M}" for day in states.index]
     states[col.SEAL] = [_seal(by_day[day]) for day in states.index]
-    about = dict.fromkeys([col.ENTRANT_KIND, col.MADE_ON, col.PROOF, col.NOTES], "first")
+    about = dict.fromkeys(
+        [col.MISSED, col.ENTRANT_KIND, col.MADE_ON, col.PROOF, col.NOTES], "first"
+    )
     entries = results.groupby([col.ROUND, col.ENTRANT]).agg({col.ANSWERED: "mean"} | about)
     plain = {
         "pairs": one.pairs.drop(columns=col.P_VALUE),
@@ -110,10 +131,19 @@ def _ratios(scored: pd.DataFrame, groups: "pd.Series[Any]", order: list[str]) ->
 def _updates(scored: pd.DataFrame) -> pd.DataFrame:
     """Compare each entrant's last and first forecasts of the targets that it had more than once."""
     again = scored[scored.duplicated([col.ENTRANT, col.TARGET], keep=False)]
-    ends = again.groupby([col.ENTRANT, col.TARGET])[col.WIS].agg(["first", "last"])
+    # Each round scales by its own reference, so the scale is taken off again. The cap stays.
+    wis = again[col.SCALED_WIS] * again[col.REFERENCE_WIDTH]
+    ends = wis.groupby([again[col.ENTRANT], again[col.TARGET]]).agg(["first", "last"])
     own = ends.groupby(col.ENTRANT)
     figures = {col.TARGETS: own.size(), col.UPDATE_RATIO: own["last"].sum() / own["first"].sum()}
     return pd.DataFrame(figures).reset_index()
+
+
+def _corrections(league: Path) -> pd.DataFrame:
+    seal, stored = OutcomeSeal(league), read_outcomes(league / OUTCOMES_FILE)
+    changes = [*seal.breaches(stored), *seal.corrections(stored)]
+    rows = [(one.target, shown(one.old), shown(one.new), one.how) for one in changes]
+    return pd.DataFrame(rows, columns=["Target", "Old value", "New value", "Notes"])
 
 
 def _seal(round: Round) -> str:

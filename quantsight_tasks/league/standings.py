@@ -1,29 +1,25 @@
 """Ranks entrants by relative skill, from pairwise comparisons on the questions that both had."""
 
-import warnings
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.estimates import TableRow, ratio_of, share_of, summarise
+from quantsight_tasks.analysis.estimates import TableRow, share_of, summarise, with_interval
 from quantsight_tasks.analysis.league_results import league_results
-from quantsight_tasks.analysis.statistics import (
-    ALPHA,
-    bootstrap_clusters,
-    holm,
-    possible_ranks,
-    sign_flip_test,
-)
+from quantsight_tasks.analysis.statistics import ALPHA, DECIMALS, holm, possible_ranks
+from quantsight_tasks.analysis.two_way import two_way_jackknife
 from quantsight_tasks.questions.rounds import REFERENCE, Round
 from quantsight_tasks.scoring.formulas import Floats
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
 
-_PAIR_COLUMNS = [col.ENTRANT, col.RIVAL, col.SCORE_RATIO, col.P_VALUE]
-_SKILL = [col.RELATIVE_SKILL, col.low(col.RELATIVE_SKILL), col.high(col.RELATIVE_SKILL)]
+_SKILL, _RATIO = (list(with_interval(name)) for name in (col.RELATIVE_SKILL, col.REFERENCE_RATIO))
+_PLACES = [col.RANK, col.BEST_RANK, col.WORST_RANK]
+_NEEDED = [
+    col.NAME, col.ROUND, col.CLUSTER, col.SAMPLE_ID, col.STATUS, col.MISSED, col.SCALED_WIS,
+    col.COVERAGE, col.ANSWERED, col.ENTRANT_KIND, col.PROOF, col.TIMING,
+]  # fmt: skip
 
 
 class Standings(NamedTuple):
@@ -42,89 +38,106 @@ def league_standings(rounds: Sequence[Round], min_resolved: int) -> dict[str, St
 
 def standings(results: pd.DataFrame, min_resolved: int) -> Standings:
     """Rank the entrants that have enough resolved questions, and list the others."""
-    board = summarise(results.rename(columns={col.NAME: col.ENTRANT}), [col.ENTRANT], _figures)
-    enough = board.loc[board[col.RESOLVED] >= min_resolved, col.ENTRANT]
-    names = sorted(enough, key=lambda name: name != REFERENCE)
-    ranked, pairs = compare_entrants(results[results[col.STATUS] == "resolved"], names)
-    board = ranked.merge(board, how="right").sort_values([col.RANK, col.ENTRANT])
-    intervals = [*_SKILL[1:], col.low(col.REFERENCE_RATIO), col.high(col.REFERENCE_RATIO)]
-    board.loc[board[col.ENTRANT] == REFERENCE, intervals] = np.nan  # It is 1 by definition.
-    places = dict.fromkeys([col.RANK, col.BEST_RANK, col.WORST_RANK], "Int64")
-    return Standings(results, board.astype(places).reset_index(drop=True), pairs)
+    rows = results[_NEEDED]
+    board = summarise(rows, [col.NAME], _figures).set_index(col.NAME)
+    names = sorted(board.index, key=lambda name: name != REFERENCE)
+    ranked = [name for name in names if board[col.RESOLVED][name] >= min_resolved]
+    compared, pairs = compare_entrants(scored_rows(rows), names, ranked)
+    compared.insert(compared.shape[1] - len(_RATIO), col.ENTRANT_KIND, board.pop(col.ENTRANT_KIND))
+    board = compared.join(board).reset_index().sort_values([col.RANK, col.ENTRANT])
+    # The reference is 1 by definition.
+    board.loc[board[col.ENTRANT] == REFERENCE, [*_SKILL[1:], *_RATIO[1:]]] = np.nan
+    board = board.astype(dict.fromkeys(_PLACES, "Int64")).reset_index(drop=True)
+    return Standings(results, board, pairs)
 
 
-def compare_entrants(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the skill and ranks of some entrants, the reference first, and their pairs."""
-    ranked = pd.DataFrame({col.ENTRANT: pd.Series(names, dtype=str)})
-    ranked[[col.RANK, *_SKILL, col.BEST_RANK, col.WORST_RANK]] = np.nan
-    pairs = pd.DataFrame(columns=[*_PAIR_COLUMNS, col.APART])
-    if not names:
-        return ranked, pairs
-    question = [col.CLUSTER, col.ROUND, col.SAMPLE_ID]
-    scores = scored.pivot(index=question, columns=col.NAME, values=col.SCALED_WIS)[names]
-    # In each cluster, the sum of one entrant's scores on the questions that another had too.
-    totals = np.array(
-        [np.nan_to_num(own).T @ own.notna().to_numpy() for _, own in scores.groupby(col.CLUSTER)]
-    )
-    summed = totals.sum(0)
-    ranked[_SKILL] = np.column_stack([relative_skill(summed), *_skill_interval(totals)])
-    ranked[col.RANK] = ranked[col.RELATIVE_SKILL].round(9).rank(method="min")
-    met = [(i, j) for i, j in combinations(np.argsort(ranked[col.RANK]), 2) if summed[j, i]]
-    if met:
-        gaps = np.column_stack([totals[:, i, j] - totals[:, j, i] for i, j in met])
-        tested = zip(met, holm(sign_flip_test(gaps, "two-sided")), strict=True)
-        rows = [
-            (names[i], names[j], summed[i, j] / summed[j, i], p, p <= ALPHA) for (i, j), p in tested
-        ]
-        pairs = pd.DataFrame(rows, columns=pairs.columns)
-    clear = pairs[pairs[col.APART].astype(bool)][_PAIR_COLUMNS[:3]].to_numpy()
-    wins = [(one, other) if ratio < 1 else (other, one) for one, other, ratio in clear]
-    ranked[col.BEST_RANK], ranked[col.WORST_RANK] = possible_ranks(names, wins)
-    return ranked, pairs
+def scored_rows(results: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that count: resolved, and of an entry that didn't miss its round."""
+    return results[(results[col.STATUS] == "resolved") & ~results[col.MISSED]]
 
 
-def relative_skill(totals: Floats) -> Floats:
-    """Return the geometric mean of each entrant's ratios to all, over that of the first entrant.
+def compare_entrants(
+    scored: pd.DataFrame, names: list[str], ranked: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the figures of entrants, the reference first, and the pairs of those `ranked`."""
+    columns = [col.RANK, *_SKILL, *_PLACES[1:], *_RATIO]
+    board = pd.DataFrame(np.nan, pd.Index(names, name=col.ENTRANT), columns)
+    pairs = pd.DataFrame(columns=[col.ENTRANT, col.RIVAL, col.SCORE_RATIO, col.P_VALUE, col.APART])
+    if scored.empty:
+        return board, pairs
+    cells, totals, counts = _totals(scored, names)
+    gaps = two_way_jackknife(_log_ratios, cells, totals, counts)
+    board[_RATIO] = np.exp(gaps.with_interval()[..., 0].T)
+    if not ranked:
+        return board, pairs
+    own = np.array([names.index(name) for name in ranked])
+    skill = two_way_jackknife(_log_skill, cells, totals[:, own[:, None], own], counts[:, own, 0])
+    board.loc[ranked, _SKILL] = np.exp(skill.with_interval().T)
+    board[col.RANK] = board[col.RELATIVE_SKILL].round(DECIMALS).rank(method="min")
+    ranks = board[col.RANK].to_numpy()
+    order = np.argsort(ranks, kind="stable")[: len(ranked)]
+    met = order[np.argwhere(np.triu(counts.sum(0)[order[:, None], order], 1))]
+    (above, below), labels = met.T, np.array(names, dtype=object)
+    ratios, p_values = np.exp(gaps.value[above, below]), holm(gaps.p_values()[above, below])
+    figures = [labels[above], labels[below], ratios, p_values, p_values <= ALPHA]
+    pairs = pd.DataFrame(dict(zip(pairs.columns, figures, strict=True)))
+    # Two may be apart on their common questions and ranked the other way. That settles neither.
+    wins = labels[met[(p_values <= ALPHA) & (ratios < 1) & (ranks[above] < ranks[below])]]
+    board.loc[ranked, _PLACES[1:]] = np.transpose(possible_ranks(ranked, wins.tolist()))
+    return board, pairs
 
-    `totals[..., i, j]` is the sum of i's scores on the questions that j had too. Two that never met
-    are compared through the first, which had every question.
 
-    >>> relative_skill(np.array([[8.0, 8, 2], [4, 4, 1], [4, 4, 4]])).round(3).tolist()
-    [1.0, 0.5, 2.0]
-    """
+def _totals(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, Floats, Floats]:
+    """In each source and round, sum and count i's scores on the questions that j had too."""
+    cell = [col.CLUSTER, col.ROUND]
+    table = scored.pivot(index=[*cell, col.SAMPLE_ID], columns=col.NAME, values=col.SCALED_WIS)
+    scores, cells = table.reindex(columns=names).to_numpy(), table.groupby(cell).indices
+    had, scores = 1.0 - np.isnan(scores), np.nan_to_num(scores)
+    totals, counts = ([one[own].T @ had[own] for own in cells.values()] for one in (scores, had))
+    return pd.DataFrame(list(cells), columns=cell), np.array(totals), np.array(counts)
+
+
+def _log_ratios(totals: Floats) -> Floats:
+    """Return the log of i's scores over j's, or NaN where they have no question in common."""
     have_met = totals + totals.swapaxes(-1, -2) > 0
     logs = np.log(np.where(have_met, np.maximum(totals, 1e-12), np.nan))
-    ratios = logs - logs.swapaxes(-1, -2)
-    bridged = np.where(have_met, ratios, ratios[..., :1] + ratios[..., :1, :])
-    skill: Floats = np.exp(np.nanmean(bridged - bridged[..., :1, :], axis=-1))
+    return logs - logs.swapaxes(-1, -2)
+
+
+def _log_skill(totals: Floats) -> Floats:
+    """Return the mean of each entrant's log ratios to all, less that of the first entrant.
+
+    Two that never met are compared through the first, which had every question.
+
+    >>> np.exp(_log_skill(np.array([[8.0, 8, 2], [4, 4, 1], [4, 4, 4]]))).round(3).tolist()
+    [1.0, 0.5, 2.0]
+    """
+    ratios = _log_ratios(totals)
+    bridged = np.where(np.isnan(ratios), ratios[..., :1] + ratios[..., :1, :], ratios)
+    skill: Floats = np.nanmean(bridged - bridged[..., :1, :], axis=-1)
     return skill
 
 
-def _skill_interval(totals: Floats) -> Floats:
-    """Return the percentile bootstrap interval over clusters, for those with enough clusters."""
-    has_enough = np.count_nonzero(totals[:, 0], axis=0) >= MIN_CLUSTERS
-    if not has_enough.any():
-        return np.full((2, len(has_enough)), np.nan)
-    with warnings.catch_warnings(action="ignore"):  # A draw may lack all of an entrant's clusters.
-        draws = bootstrap_clusters(
-            lambda drawn: relative_skill(totals[drawn].sum(-3)).T, totals
-        ).bootstrap_distribution
-    return np.where(has_enough, np.nanquantile(draws, [ALPHA / 2, 1 - ALPHA / 2], axis=-1), np.nan)
-
-
 def _figures(rows: pd.DataFrame) -> TableRow:
-    scored, last = rows[rows[col.STATUS] == "resolved"], rows.iloc[-1]
-    proofs = rows.groupby(col.ROUND)[col.PROOF].first()
+    entered, scored, last = rows[~rows[col.MISSED]], scored_rows(rows), rows.iloc[-1]
+    proofs = entered.groupby(col.ROUND)[col.PROOF].first()
     mixed = f"{(proofs == 'witnessed').sum()} of {len(proofs)} witnessed"
-    scores = scored[col.SCALED_WIS], scored[col.REFERENCE_SCALED_WIS]
     return {
         col.ENTRANT_KIND: last[col.ENTRANT_KIND],
-        **ratio_of(col.REFERENCE_RATIO, *scores, scored),
-        **share_of(col.COVERAGE, scored[col.COVERAGE], scored),
-        col.ANSWERED: rows[col.ANSWERED].mean(),
+        **_coverage(scored),
+        col.ANSWERED: entered[col.ANSWERED].mean(),
         col.ROUNDS: len(proofs),
         col.RESOLVED: len(scored),
-        col.PENDING: int((rows[col.STATUS] == "pending").sum()),
-        col.PROOF: proofs.iloc[0] if proofs.nunique() == 1 else mixed,
+        col.PENDING: int((entered[col.STATUS] == "pending").sum()),
+        col.PROOF: mixed if proofs.nunique() > 1 else "".join(proofs[:1]),
         col.TIMING: last[col.TIMING],
+        col.ROUNDS_MISSED: rows[col.ROUND].nunique() - len(proofs),
     }
+
+
+def _coverage(scored: pd.DataFrame) -> TableRow:
+    """Return coverage, with an interval that spans the one by source and the one by round."""
+    groupings = (pd.DataFrame({col.CLUSTER: scored[key]}) for key in (col.CLUSTER, col.ROUND))
+    both = [list(share_of(col.COVERAGE, scored[col.COVERAGE], one).values()) for one in groupings]
+    share, lows, highs = np.transpose(both)
+    return with_interval(col.COVERAGE, share[0], lows.min(), highs.max())

@@ -57,7 +57,11 @@ def submit_file(
     )
     for remark in read.remarks:
         say(remark)
-    if entry.name in round.entries():
+    has_entered = entry.name in round.entries()
+    if shortfall := round.shortfall(entry):
+        result = "Its earlier file stands" if has_entered else "Without more, it misses the round"
+        raise UserError(f"The file of {entry.name} is not entered, since {shortfall}. {result}.")
+    if has_entered:
         say(f"This replaces the earlier file of {entry.name}.")
     round.enter(entry)
     return round, entry

@@ -7,11 +7,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.questions.outcome_seal import OutcomeSeal
 from quantsight_tasks.questions.outcomes import (
     FAR_OUT_CAUSE,
     Outcome,
     Outcomes,
     held_path,
+    league_of,
     outcomes_path,
     read_outcomes,
     write_outcomes,
@@ -39,10 +41,18 @@ class Ledger:
         self.stored = _keyed_by_target(outcomes_path(questions_file), questions)
         self.held = read_outcomes(held_path(questions_file))
         self.differing: list[tuple[Outcome, Outcome]] = []
+        self._seal = OutcomeSeal(league) if (league := league_of(questions_file)) else None
+        self._overwritten = Outcomes()
 
     def add_answer(self, answer: Outcome, overwrite: bool = False) -> None:
         """Store a user's answer. One that differs from the stored one needs `overwrite`."""
         answer = answer.model_copy(update={"is_users": True})
+        if overwrite:
+            self._overwritten.put(answer)
+            # A correction replaces the value that was sealed, whatever was typed over it.
+            sealed = self._seal and self._seal.latest.like(answer)
+            if sealed and self._seal and not self._seal.holds(self.stored.like(answer)):
+                self.stored.put(sealed)
         first = self.stored.like(answer)
         if not first or (not _is_final(first) and not overwrite):
             self.stored.put(answer)
@@ -64,10 +74,16 @@ class Ledger:
             self._add_reading(reading)
 
     def save(self) -> None:
-        """Write both files, where they have changed."""
+        """Write both files, where they have changed, and seal a league's new outcomes."""
         self.held = Outcomes(one for one in self.held if not _is_final(self.stored.like(one)))
         write_outcomes(outcomes_path(self._file), self.stored)
         write_outcomes(held_path(self._file), self.held)
+        if seal := self._seal:
+            seal.add(
+                one
+                for one in self.stored
+                if not _is_final(seal.latest.like(one)) or self._overwritten.like(one)
+            )
 
     def _add_reading(self, reading: Outcome) -> None:
         first, earlier = self.stored.like(reading), self.held.like(reading)

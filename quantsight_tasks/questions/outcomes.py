@@ -8,10 +8,12 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import LEAGUE_FILE, QUESTIONS_FILE, ROUNDS_FOLDER
 from quantsight_tasks.writing import write_json_lines
 
+OUTCOMES_FILE = "outcomes.jsonl"
 FAR_OUT_CAUSE = "it is far outside the reference forecast, and no later day's reading agrees yet"
 
 _Key = tuple[str, str, str | None, date | None]
@@ -118,7 +120,7 @@ class Outcomes:
 
 def outcomes_path(questions_file: Path) -> Path:
     """Return where the outcomes of a questions file are kept."""
-    return _beside(questions_file, "outcomes.jsonl")
+    return _beside(questions_file, OUTCOMES_FILE)
 
 
 def held_path(questions_file: Path) -> Path:
@@ -146,13 +148,23 @@ def write_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
         write_json_lines(path, (outcome.model_dump(mode="json") for outcome in new))
 
 
+def shown(answer: float | None) -> str:
+    """Return an outcome's value as text."""
+    return "void" if answer is None else format_number(answer)
+
+
+def league_of(questions_file: Path) -> Path | None:
+    """Return the folder of the league, if these are the questions of one of its rounds."""
+    above = questions_file.parent.resolve().parent
+    is_round = questions_file.name == QUESTIONS_FILE and above.name == ROUNDS_FOLDER
+    return above.parent if is_round and above.with_name(LEAGUE_FILE).is_file() else None
+
+
 def _beside(questions_file: Path, name: str) -> Path:
     if questions_file.name != QUESTIONS_FILE:
         return questions_file.with_name(f"{questions_file.name}.{name}")
     # A league's rounds share their targets, and so one file of outcomes.
-    above = questions_file.parent.parent
-    is_round = above.name == ROUNDS_FOLDER and above.with_name(LEAGUE_FILE).is_file()
-    return (above if is_round else questions_file).with_name(name)
+    return (league_of(questions_file) or questions_file.parent) / name
 
 
 def target_key(one: Question | Outcome) -> _Key:

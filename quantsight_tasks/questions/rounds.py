@@ -1,6 +1,7 @@
 """Stores a league's rounds: each is an open set, with its terms and its forecasts."""
 
 import csv
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -14,7 +15,13 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.questions.manifest import Schedule, read_manifest
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import QUESTIONS_FILE, ROUNDS_FOLDER, load_set
+from quantsight_tasks.questions.sets import (
+    CORPUS_FILE,
+    MANIFEST_FILE,
+    QUESTIONS_FILE,
+    ROUNDS_FOLDER,
+    load_set,
+)
 from quantsight_tasks.questions.sheet import csv_text
 from quantsight_tasks.writing import write_bytes
 
@@ -22,19 +29,27 @@ TERMS_FILE = "round.json"
 FORECASTS_FILE = "forecasts.csv"
 SEAL_FILE = "SHA256SUMS"
 STAMP_FILE = f"{SEAL_FILE}.tsr"
+# Holds the forecasts that were last witnessed, with their timestamp, while newer ones have none.
+EARLIER_FOLDER = "earlier"
 REFERENCE = "reference"
+MIN_ANSWERED_PERCENT = 90
 
 _ABOUT = ("name", "kind", "note", "made_at", "contamination")
 
 
 class Terms(BaseModel):
-    """Says when a round opens and closes. Its seal covers that of the `previous` round."""
+    """Says when a round opens and closes.
 
-    format: Literal[1] = 1
+    Its seal covers that of the `previous` round, and the `outcomes_seal` of the day that it opened.
+    A round of format 1 has none of the latter, and was opened before scores had a cap.
+    """
+
+    format: Literal[1, 2] = 2
     day: date
     deadline: AwareDatetime
     timing: Literal["live", "replay"]
     previous: date | None = None
+    outcomes_seal: str = ""
 
 
 class Entry(BaseModel):
@@ -85,9 +100,28 @@ class Round:
         """Return whether it takes forecasts. A replayed round does until it is sealed."""
         return not self.is_sealed and (self.terms.timing == "replay" or now < self.terms.deadline)
 
-    def entries(self) -> dict[str, Entry]:
-        """Return its entries by their names."""
-        path = self.folder / FORECASTS_FILE
+    def shortfall(self, entry: Entry) -> str:
+        """Return why an entry misses this round, or "" if it counts."""
+        answered, asked = len(entry.quantiles), len(self.questions)
+        if 100 * answered >= MIN_ANSWERED_PERCENT * asked:
+            return ""
+        return f"it answers {answered:,} of {asked:,} questions, under {MIN_ANSWERED_PERCENT}%"
+
+    def hashes(self, version: str = "") -> bytes:
+        """Return its files' hashes, as `sha256sum` would. `version` is the forecasts' subfolder."""
+        names = [TERMS_FILE, QUESTIONS_FILE, CORPUS_FILE, MANIFEST_FILE, FORECASTS_FILE]
+        names += [f"../{self.terms.previous}/{SEAL_FILE}"] if self.terms.previous else []
+        paths = {name: self.folder / name for name in names}
+        paths[FORECASTS_FILE] = self.folder / version / FORECASTS_FILE
+        return "".join(
+            f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {name}\n"
+            for name, path in paths.items()
+            if path.is_file()
+        ).encode()
+
+    def entries(self, version: str = "") -> dict[str, Entry]:
+        """Return its entries, or those in a subfolder, by their names."""
+        path = self.folder / version / FORECASTS_FILE
         entries: dict[str, Entry] = {}
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
@@ -115,7 +149,11 @@ class Round:
             for q in self.questions
         ]
         header = [*_ABOUT, "id", *LABELS, "dollars"]
-        (self.folder / STAMP_FILE).unlink(missing_ok=True)
+        if (stamp := self.folder / STAMP_FILE).exists():
+            earlier = self.folder / EARLIER_FOLDER
+            write_bytes(earlier / FORECASTS_FILE, path.read_bytes())
+            write_bytes(earlier / SEAL_FILE, self.hashes())
+            stamp.replace(earlier / STAMP_FILE)
         write_bytes(path, csv_text([header, *rows]).encode("utf-8-sig"))
 
 

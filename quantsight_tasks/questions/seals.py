@@ -1,33 +1,33 @@
-"""Seals a round with its files' hashes, and has an RFC 3161 authority witness them."""
+"""Checks a round against its seal, and has an RFC 3161 authority witness its files."""
 
 import hashlib
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import httpx
 from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, decode_timestamp_response
 from rfc3161_client.tsp import TimeStampResponse
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.rounds import (
-    FORECASTS_FILE,
-    SEAL_FILE,
-    STAMP_FILE,
-    TERMS_FILE,
-    Round,
-)
-from quantsight_tasks.questions.sets import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE
+from quantsight_tasks.questions.rounds import EARLIER_FOLDER, SEAL_FILE, STAMP_FILE, Entry, Round
 from quantsight_tasks.writing import write_bytes
 
 TIMEOUT_SECONDS = 30
 
 
-def hashes(round: Round) -> bytes:
-    """Return the hashes of a round's files as they are now, as `sha256sum` would print them."""
-    names = [TERMS_FILE, QUESTIONS_FILE, CORPUS_FILE, MANIFEST_FILE, FORECASTS_FILE]
-    names += [f"../{round.terms.previous}/{SEAL_FILE}"] if round.terms.previous else []
-    found = {name: path for name in names if (path := round.folder / name).is_file()}
-    lines = (f"{hashlib.sha256(found[name].read_bytes()).hexdigest()}  {name}\n" for name in found)
-    return "".join(lines).encode()
+class Witness(NamedTuple):
+    """Holds a round's timestamp. If it is of `earlier` forecasts than today's, those come too."""
+
+    response: TimeStampResponse
+    earlier: dict[str, Entry] | None = None
+
+    def names(self, entries: Mapping[str, Entry]) -> set[str]:
+        """Return those of the round's entries that it is a timestamp of."""
+        stamped = entries if self.earlier is None else self.earlier
+        return {name for name, entry in entries.items() if stamped.get(name) == entry}
 
 
 def changed_files(round: Round) -> list[str]:
@@ -35,28 +35,33 @@ def changed_files(round: Round) -> list[str]:
     if not round.is_sealed:
         return []
     sealed = (round.folder / SEAL_FILE).read_bytes()
-    differing = set(sealed.splitlines(True)) ^ set(hashes(round).splitlines(True))
+    differing = set(sealed.splitlines(True)) ^ set(round.hashes().splitlines(True))
     return sorted({line[66:].decode(errors="replace").strip() for line in differing})
 
 
-def witness(round: Round) -> TimeStampResponse | None:
-    """Return a live round's timestamp, if it is of these very files and came before the periods.
+def witness(round: Round) -> Witness | None:
+    """Return a live round's newest timestamp that is of its files and came before the periods.
 
     Who signed it is for `league verify` to judge.
     """
-    path = round.folder / STAMP_FILE
-    try:
-        return _checked(round, path.read_bytes()) if round.terms.timing == "live" else None
-    except (FileNotFoundError, ValueError):
-        return None
+    for version in ("", EARLIER_FOLDER) if round.terms.timing == "live" else ():
+        with suppress(FileNotFoundError, ValueError):
+            response = _checked(round, (round.folder / version / STAMP_FILE).read_bytes(), version)
+            return Witness(response, round.entries(version) if version else None)
+    return None
+
+
+def is_stamped(round: Round) -> bool:
+    """Return whether a round has a timestamp of all its entries as they stand."""
+    return bool((found := witness(round)) and found.earlier is None)
 
 
 def stamp(round: Round, authority: str) -> None:
     """Get a timestamp of a live round's files, unless they have one or it is too late."""
     is_wanted = authority and round.terms.timing == "live" and datetime.now(UTC) < round.start
-    if not is_wanted or witness(round):
+    if not is_wanted or is_stamped(round):
         return
-    request = TimestampRequestBuilder(hashes(round), HashAlgorithm.SHA256).build().as_bytes()
+    request = TimestampRequestBuilder(round.hashes(), HashAlgorithm.SHA256).build().as_bytes()
     kind = {"Content-Type": "application/timestamp-query"}
     try:
         reply = httpx.post(authority, content=request, headers=kind, timeout=TIMEOUT_SECONDS)
@@ -66,13 +71,14 @@ def stamp(round: Round, authority: str) -> None:
             f"no timestamp came, so run the league again before {round.start:%F %H:%M} UTC: {error}"
         ) from None
     write_bytes(round.folder / STAMP_FILE, reply.content)
+    shutil.rmtree(round.folder / EARLIER_FOLDER, ignore_errors=True)
 
 
-def _checked(round: Round, content: bytes) -> TimeStampResponse:
+def _checked(round: Round, content: bytes, version: str = "") -> TimeStampResponse:
     response = decode_timestamp_response(content)
     if response.status:
         raise ValueError("the authority refused the request")
-    if response.tst_info.message_imprint.message != hashlib.sha256(hashes(round)).digest():
+    if response.tst_info.message_imprint.message != hashlib.sha256(round.hashes(version)).digest():
         raise ValueError("the timestamp is of other files")
     if response.tst_info.gen_time >= round.start:
         raise ValueError("by the authority's clock, a measured period has begun")

@@ -22,16 +22,16 @@ jobs:
         ~/.cache/quantsight/git
         ~/.local/share/quantsight
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           ref: ${{ github.ref }} # A run that waited its turn must see what the last one paid for.
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: pip install "${PACKAGE:?Set the repository variable QUANTSIGHT_PACKAGE}"
         env:
           PACKAGE: ${{ vars.QUANTSIGHT_PACKAGE }}
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v6
         with:
           path: ${{ env.KEPT }}
           key: league-${{ github.run_id }}-${{ github.run_attempt }}
@@ -45,7 +45,7 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GOOGLE_API_KEY: ${{ secrets.GOOGLE_API_KEY }}
       - if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v6
         with:
           path: ${{ env.KEPT }}
           key: league-${{ github.run_id }}-${{ github.run_attempt }}
@@ -57,9 +57,9 @@ jobs:
           git diff --cached --quiet || git commit --message "Run the league"
           git pull --rebase
           git push
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5
       - if: steps.run.outcome != 'success'
         run: exit 1
