@@ -12,14 +12,11 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.measuring import Result, report
-from quantsight_tasks import load_questions
 from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.standings import compare_entrants
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.progress import progress
-from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
 from quantsight_tasks.scoring.formulas import weighted_interval_score
-from quantsight_tasks.scoring.quantiles import at_nine_levels
 
 WEEKS, QUESTIONS, SOURCES, SEASONS = 12, 100, 25, 1000
 ALL, EASY = range(WEEKS), range(0, WEEKS, 3)
@@ -90,8 +87,6 @@ def results():
     yield Result("Any two of ten such equals called apart", share["ten"], "<=", 0.07)
     print(f"The 95% interval of relative skill holds the truth: {share['holds']:.3f}")
     print(f"An entrant called apart from one whose errors are 20% smaller: {share['unequal']:.3f}")
-    for name in ("world-2025", "world-2026"):
-        print(f"The reference's scores that reach the cap on {name}: {share_capped(name):.3f}")
 
 
 def board_of(scores, entrants):
@@ -106,14 +101,6 @@ def easy_over_steady(board):
 def are_apart(rng, entrants, weekly_form):
     names = list(entrants)
     return compare_entrants(season(rng, entrants, weekly_form), names, names)[1]["apart"].any()
-
-
-def share_capped(name):
-    def score(q):
-        nine = reference_quantiles(q.reference_lower, q.reference_upper, q.log_floor)
-        return score_distribution(at_nine_levels(nine), q).scaled_wis
-
-    return np.mean([score(question) >= CAP for question in load_questions(name)])
 
 
 if __name__ == "__main__":

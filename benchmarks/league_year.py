@@ -1,7 +1,6 @@
 """The time and memory that `league run` takes to rebuild a year: 52 rounds of 200, 10 entrants.
 
-Also the time to rank 50 entrants over a season of `league_ranks`. The limit is a fifth of the 15
-starts that flipping signs for each pair takes.
+Also the time to rank 50 entrants over a season of `league_ranks`.
 """
 
 import os
