@@ -4,9 +4,12 @@ import math
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from quantsight_tasks.errors import UserError
+
+if TYPE_CHECKING:
+    from inspect_ai.model import ModelUsage
 
 MILLION = 1_000_000
 # The rule of thumb behind every estimate of tokens.
@@ -49,6 +52,25 @@ def price_of(model: str, overrides: Prices | None = None, day: date | None = Non
     if model.startswith("quantsight/"):
         return Price(0, 0, 0, 0)
     return _listed_price(model, day or date.today())
+
+
+def cost_of(
+    model: str, usage: "ModelUsage", overrides: Prices | None = None, day: date | None = None
+) -> float | None:
+    """Return the dollars for what calls to a model used, or None where its price is unknown."""
+    if usage.total_cost is not None and model not in (overrides or {}):
+        return usage.total_cost
+    price = price_of(model, overrides, day)
+    cached = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+    return price.dollars(usage.input_tokens, tokens_of(usage)[1], *cached) if price else None
+
+
+def tokens_of(usage: "ModelUsage") -> tuple[int, int]:
+    """Return the tokens that were read, whether cached or not, and those that were written."""
+    read = usage.input_tokens
+    read += (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    # Some providers count reasoning only in the total.
+    return read, max(usage.output_tokens, usage.total_tokens - read)
 
 
 def parse_prices(options: Iterable[str] | None) -> dict[str, Price]:

@@ -1,6 +1,7 @@
 """A small HTTP server on 127.0.0.1, standing in for outside services."""
 
 import json
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -22,7 +23,10 @@ class Response(NamedTuple):
 
 @contextmanager
 def serving(respond):
-    """Yield the server's URL. `respond(request)` returns a Response, bytes, or a value for JSON."""
+    """Yield the server's URL. `respond(request)` returns a Response, bytes, or a value for JSON.
+
+    An iterator of bytes is the start of a long reply.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
@@ -31,14 +35,18 @@ def serving(respond):
                 body = json.loads(body) if body else None
             reply = respond(Request(self.command, self.path, body, self.headers))
             content, status, headers = reply if isinstance(reply, Response) else Response(reply)
-            content = content if isinstance(content, bytes) else json.dumps(content).encode()
-            standard = {"Content-Type": "application/json", "Content-Length": len(content)}
+            if not isinstance(content, bytes | Iterator):
+                content = json.dumps(content).encode()
+            pieces, length = (
+                ([content], len(content)) if isinstance(content, bytes) else (content, 10**6)
+            )
+            standard = {"Content-Type": "application/json", "Content-Length": length}
             with suppress(ConnectionError):
                 self.send_response(status)
                 for name, value in (standard | (headers or {})).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(b"" if self.command == "HEAD" else content)
+                self.wfile.writelines([] if self.command == "HEAD" else pieces)
 
         do_GET = do_HEAD = do_POST = answer
 

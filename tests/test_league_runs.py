@@ -1,14 +1,19 @@
 """A league's runs pay once, keep to the cap, and outlast failures."""
 
 import json
+import shutil
 import subprocess
 import threading
+import time
 from collections import Counter
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from uuid import uuid4
 
+import pytest
 import time_machine
-from helpers import NINE, command, nine_lines, quantsight
+from helpers import NINE, ROOT, command, nine_lines, quantsight, write_rows
 from league_helpers import (
     LEAGUE,
     QUESTIONS,
@@ -22,11 +27,75 @@ from league_helpers import (
     start,
 )
 from series_helpers import declare
-from servers import serving
+from servers import Response, serving
 
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.questions.rounds import midnight
+
+KEY = "sk-not-for-the-repository"
+# At the price of 1, each call costs a dollar.
+A_MILLION = {"prompt_tokens": 0, "completion_tokens": 10**6, "total_tokens": 10**6}
+
+
+def completion(text=None, usage=A_MILLION, finish="stop", **more):
+    message = {"role": "assistant", "content": text or nine_lines(NINE)} | more
+    choice = {"index": 0, "message": message, "finish_reason": finish}
+    return {"model": "model", "choices": [choice], "usage": usage}
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Serve `respond(model, messages)`, and yield the calls. With no reply, a call hangs."""
+
+    @contextmanager
+    def serve(respond, name="MOCK"):
+        calls, is_over = [], threading.Event()
+
+        def answer(request):
+            model, messages = request.body["model"].partition(".")[0], request.body["messages"]
+            calls.append((model, messages[0]["content"]))
+            return respond(model, messages) or is_over.wait(120)
+
+        with serving(answer) as url:
+            monkeypatch.setenv(f"{name}_BASE_URL", url)
+            monkeypatch.setenv(f"{name}_API_KEY", KEY)
+            try:
+                yield calls
+            finally:
+                is_over.set()
+
+    return serve
+
+
+def join_mock(name, **settings):
+    # Inspect keeps a model by its name, with the URL of an earlier test's server.
+    join(name, **{"model": f"openai-api/mock/{name}.{uuid4().hex}", "price": [0, 1]} | settings)
+
+
+def costs():
+    return load_results(LEAGUE).query("name != 'reference'").groupby("name")["cost"].sum().to_dict()
+
+
+def kept_files():
+    return [path for path in LEAGUE.glob("logs/*/replies/**/*") if path.is_file()]
+
+
+def payments():
+    return [
+        line
+        for path in LEAGUE.glob("logs/*/spent.txt")
+        for line in path.read_text().split("\n")[1:]
+    ]
+
+
+def run_moved(number=0):
+    """Run the league under another path, where Inspect takes none of its logs for its own."""
+    moved = LEAGUE.rename(uuid4().hex)
+    with time_machine.travel(midnight(day(number)) + timedelta(hours=7)):
+        done = quantsight("league", "run", moved, "--json")
+    moved.rename(LEAGUE)
+    return json.loads(done.out)["failed"]
 
 
 def failing_once():
@@ -77,61 +146,233 @@ def test_a_reply_after_the_deadline_is_not_entered():
     assert (entrants(), prompts) == ({"reference"}, [])
 
 
-def test_the_cap_holds_across_runs(monkeypatch):
+def test_the_cap_holds_across_runs(provider):
     publish(day(0))
     start(dollars_a_round=4.5)
-    # Each call costs a dollar, and the estimate is far too low.
-    monkeypatch.setattr("quantsight_tasks.league.spending.tokens_used", lambda call: (0, 10**6))
-    script, mended = failing_once()
-    prompts = join("Dear", script, price=[0, 1], count_errors=True)
+    # The estimate is far too low.
+    join_mock("Dear", count_errors=True)
     others = join("Dearer", price=[0, 1000]), join("Unpriced", price=None)
     join("Free")
-    for _ in range(2):
+    is_mended = False
+
+    def respond(model, messages):
+        fails = messages[0]["content"] == calls[0][1] and not is_mended
+        return Response({}, 400) if fails else completion()
+
+    with provider(respond) as calls:
+        for _ in range(2):
+            failed = run_on(0, status=1)["failed"]
+            # The first question fails, and three more show that the rest would not fit.
+            assert (len(calls), others, entrants()) == (4, ([], []), {"reference", "Free"})
+        causes = ("would not finish", "would cost at least", "needs its price")
+        assert all(cause in failure for cause, failure in zip(causes, failed, strict=True))
+        is_mended = True
+        configure(dollars_a_round=10)
+        run_moved(1)
+    assert len(calls) - 1 == costs()["Dear"] == QUESTIONS
+
+
+def test_what_an_earlier_release_spent_counts():
+    publish(day(0))
+    start(dollars_a_round=10.5)
+    (logs := LEAGUE / "logs" / str(day(0))).mkdir(parents=True)
+    shutil.copy(ROOT / "tests" / "fixtures" / "format-4" / "spent.txt", logs)
+    join("Dearer", price=[0, 200])
+    assert "would cost at least $1.20" in run_on(0, status=1)["failed"][0]
+    configure(dollars_a_round=11.5)
+    assert run_on(0)["failed"] == []
+
+
+def test_what_is_paid_for_is_read_when_the_money_is_used_up(provider):
+    publish(day(0))
+    start(questions=3)
+    # One question takes two calls and stays unanswered, so each run asks again.
+    join_mock("Model", count_errors=True)
+
+    def respond(model, messages):
+        return completion("Hm." if messages[0]["content"] == calls[0][1] else None)
+
+    with provider(respond) as calls:
+        run_on(0)
+        configure(dollars_a_round=0)
+        assert (run_moved(), len(calls), len(payments())) == ([], 4, 4)
+        configure(task="zero_shot")
+        assert ("within the cap" in run_moved()[0], len(calls)) == (True, 4)
+        configure(task="context")
+        # That the replies are lost shows only when a question is asked.
+        shutil.rmtree(next(LEAGUE.glob("logs/*/replies/*/generate")))
+        assert ("within the cap" in run_moved()[0], len(calls)) == (True, 6)
+    assert kept_files()
+    run_on(7, status=1)
+    assert not kept_files()
+
+
+def test_the_league_from_news_and_the_report_agree_on_a_calls_cost(provider):
+    model = "openai-api/anthropic/claude-sonnet-4-5"
+    usage = {
+        "prompt_tokens": 7000,
+        "prompt_tokens_details": {"cached_tokens": 4000, "cache_write_tokens": 2000},
+        # As from some providers, the reasoning is only in the total.
+        "completion_tokens": 100,
+        "completion_tokens_details": {"reasoning_tokens": 400},
+        "total_tokens": 7500,
+    }
+    publish(day(0))
+    start(questions=1)
+    join("Model", model=model, price=None)
+    news = write_rows("news.jsonl", [{"text": "It served 5,000 ships.", "date": "2025-11-02"}])
+    options = ("--cutoff", "2025-08-31", "--until", "2026-01-31", "--out", "q.jsonl", "--json")
+    with provider(lambda *_: completion(usage=usage), "ANTHROPIC") as calls:
+        run_on(0)
+        drafting = quantsight("questions", "from-news", news, "--model", model, *options)
+    (reported,) = load_results(LEAGUE / "logs")["cost"]
+    found = [costs()["Model"], json.loads(drafting.out)["dollars"], reported]
+    dollars = (1000 * 3 + 4000 * 0.3 + 2000 * 3.75 + 500 * 15) / 10**6
+    assert (found, len(calls)) == (pytest.approx([dollars] * 3), 2)
+
+
+@pytest.fixture
+def skip(monkeypatch):
+    """Move the clock of timeouts on by some minutes, so that no test waits or depends on speed."""
+    real, skipped = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + 60 * sum(skipped))
+    return skipped.append
+
+
+def trickle(skip, minutes, paid=0):
+    """Send blanks, and let the minutes pass once so many calls are paid for."""
+    for _ in range(3000):
+        yield b" "
+        if minutes and len(payments()) >= paid:
+            minutes = skip(minutes)
+        time.sleep(0.02)
+
+
+def test_entrants_that_hang_hold_up_no_other(provider, skip):
+    publish(day(0))
+    start(questions=3)
+    for name in ("Silent", "Trickling", "Busy"):
+        join_mock(name)
+    join("Healthy")
+
+    def respond(model, messages):
+        """Hang for just over a quarter of the default time."""
+        if model == "Trickling":
+            return trickle(skip, 61)
+        threading.Timer(0.2, skip, [61]).start()
+        return Response({}, 429, {"Retry-After": 60}) if model == "Busy" else None
+
+    with provider(respond):
         failed = run_on(0, status=1)["failed"]
-        # The first question fails, and three more show that the rest would not fit.
-        assert (len(prompts), others, entrants()) == (4, ([], []), {"reference", "Free"})
-    mended.set()
-    causes = ("would not finish", "would cost at least", "needs its price")
-    assert all(cause in failure for cause, failure in zip(causes, failed, strict=True))
-    configure(dollars_a_round=10)
-    LEAGUE.rename("moved")
-    with time_machine.travel(midnight(day(1))):
-        quantsight("league", "run", "moved")
-    Path("moved").rename(LEAGUE)
-    assert (
-        len(prompts) - 1 == load_results(LEAGUE).query("name == 'Dear'")["cost"].sum() == QUESTIONS
-    )
+    assert entrants() == {"reference", "Healthy"}
+    assert ["ran out of time" in failure for failure in failed] == [True] * 3
 
 
-def test_no_call_is_paid_twice_after_a_kill_or_by_two_runs(monkeypatch):
+@pytest.mark.parametrize("count_errors", [False, True])
+def test_a_question_that_hangs_is_unanswered_only_if_errors_count(provider, skip, count_errors):
+    publish(day(0))
+    start(questions=3, minutes_a_run=20)
+    join_mock("Stuck", count_errors=count_errors)
+
+    def respond(model, messages):
+        if len(calls) > 1:
+            return completion()
+        skip(3)
+        return trickle(skip, 18, paid=2)
+
+    with provider(respond) as calls:
+        run_on(0, status=int(not count_errors))
+        assert (costs(), len(calls)) == ({"Stuck": 2} if count_errors else {}, 3)
+        assert (run_moved(), costs(), len(calls)) == ([], {"Stuck": 3}, 4)
+
+
+def test_a_slow_entrant_gets_the_time_and_money_that_others_leave(provider, skip):
+    publish(day(0))
+    start(questions=4, dollars_a_round=7.5, minutes_a_run=60)
+    join_mock("Slow")
+    join_mock("Late")
+    join("Quick")
+    # After three calls, too little of the first 20 minutes is left for a fourth.
+    with provider(lambda model, _: skip(6 * (model == "Slow")) or completion()) as calls:
+        (failure,) = run_on(0, status=1)["failed"]
+    assert failure.startswith("Entrant Late: it would not finish")
+    assert [name for name, _ in calls] == ["Slow"] * 3 + ["Late"] * 3 + ["Slow"]
+    assert costs() == {"Slow": 4, "Quick": 0}
+
+
+def test_a_hang_ends_before_the_deadline_with_many_questions_unasked(provider, skip):
+    publish(day(0))
+    start(questions=24, days_to_enter=0)
+    join_mock("Hardy", count_errors=True)
+
+    def respond(model, messages):
+        return completion() if len(calls) < 3 else trickle(skip, 19)
+
+    with provider(respond) as calls, time_machine.travel(midnight(day(1)) - timedelta(minutes=20)):
+        assert quantsight("league", "run", LEAGUE).status == 0
+    assert (costs(), len(calls)) == ({"Hardy": 2}, 3)
+
+
+def git(*arguments):
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
+    subprocess.run(["git", *identity, *map(str, arguments)], check=True, capture_output=True)
+
+
+def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, monkeypatch):
     publish(utc_today(), since=utc_today() - timedelta(days=200))
     start(questions=3)
-    join("Model", model="openai-api/mock/model", price=[0, 0])
-    answered, held, is_waiting, is_killed = Counter(), [], threading.Event(), threading.Event()
+    join_mock("First", task="agentic")
+    join_mock("Second")
+    git("init", LEAGUE)
+    answered, held, allowed, home = Counter(), [], 0, Path.cwd()
+    run = command("quantsight", "league", "run", LEAGUE)
 
-    def respond(request):
-        """Answer each question at the second try. The run is killed in the last two of those."""
-        texts = tuple(message["content"] for message in request.body["messages"])
-        if len(texts) > 1 and len(answered) > 1 and not is_killed.is_set():
-            held.append(texts)
-            if len(held) == 2:
-                is_waiting.set()
-            return is_killed.wait()
-        answered[texts] += 1
-        message = {"role": "assistant", "content": nine_lines(NINE) if texts[1:] else "Hm."}
-        return {"model": "model", "choices": [{"index": 0, "message": message}]}
+    def respond(model, messages):
+        """The first model searches, refuses and then answers."""
+        if answered.total() >= allowed:
+            return held.append(model)
+        answered[model, messages[0]["content"], len(messages)] += 1
+        if model == "First" and len(messages) == 1:
+            search = {"name": "search_articles", "arguments": '{"query": "ships"}'}
+            return completion(
+                "So.", tool_calls=[{"id": "1", "type": "function", "function": search}]
+            )
+        return completion("No.", finish="content_filter") if len(messages) == 3 else completion()
 
-    with serving(respond) as url:
-        monkeypatch.setenv("MOCK_BASE_URL", url)
-        monkeypatch.setenv("MOCK_API_KEY", "test")
-        with subprocess.Popen(run := command("quantsight", "league", "run", LEAGUE)) as first:
-            was_waiting = is_waiting.wait(120)
-            first.kill()
-        is_killed.set()
-        assert was_waiting
-        assert [one.wait(120) for one in [subprocess.Popen(run) for _ in range(2)]] == [0, 0]
-    assert list(answered.values()) == [1] * 6
-    assert load_results(LEAGUE).query("name == 'Model'")["answered"].tolist() == [1] * 3
+    def kill_and_clone(is_time):
+        held.clear()
+        with subprocess.Popen(run) as process:
+            give_up = time.monotonic() + 120
+            while not is_time() and process.poll() is None and time.monotonic() < give_up:
+                time.sleep(0.001)
+            process.kill()
+        assert is_time()
+        assert not any(KEY.encode() in path.read_bytes() for path in kept_files())
+        git("-C", LEAGUE, "add", "--all")
+        git("-C", LEAGUE, "commit", "--allow-empty", "--message", "Run")
+        elsewhere = home / str(process.pid)
+        git("clone", LEAGUE, elsewhere / LEAGUE)
+        monkeypatch.chdir(elsewhere)
+        for name in ("QUANTSIGHT_CACHE", "QUANTSIGHT_DATA", "XDG_DATA_HOME", "INSPECT_CACHE_DIR"):
+            monkeypatch.setenv(name, str(elsewhere / name))
+
+    with provider(respond):
+        kill_and_clone((LEAGUE / "rounds").exists)  # While the round opens
+        allowed = 5
+        kill_and_clone(lambda: held)  # Within the second question
+        # This machine's index finds other passages, and the kill hid the first payment.
+        (corpus,), (spent,) = LEAGUE.glob("rounds/*/corpus.jsonl"), LEAGUE.glob("logs/*/spent.txt")
+        corpus.write_text(corpus.read_text().replace('"text": "', '"text": "Other. '))
+        spent.write_text("\n".join(["", payments()[0][:20], *payments()[1:]]))
+        allowed = 9
+        kill_and_clone(lambda: held)  # Between the entrants, before the second's first reply
+        allowed = 99
+        kill_and_clone(lambda: sum("Second" in line for line in payments()) == 3)  # After the last
+        with subprocess.Popen(run) as other:
+            assert (quantsight("league", "run", LEAGUE).status, other.wait(120)) == (0, 0)
+    assert (list(answered.values()), costs()) == ([1] * 12, {"First": 9, "Second": 3})
+    assert load_results(LEAGUE)["answered"].tolist() == [1] * 9
+    assert (quantsight("league", "verify", LEAGUE).status, kept_files()) == (0, [])
 
 
 def test_a_replay_of_yesterday_never_searches_the_web():

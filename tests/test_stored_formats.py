@@ -10,7 +10,7 @@ from helpers import ROOT, build, quantsight, read_rows, search, write_rows
 
 from quantsight_tasks import agentic, load_questions
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.league.spending import Purse
+from quantsight_tasks.league.spending import Payments
 
 
 @pytest.fixture(autouse=True)
@@ -135,4 +135,4 @@ def test_a_stored_keyword_file_is_read_and_an_older_one_is_replaced(format_2):
 
 
 def test_what_a_round_has_spent_is_read():
-    assert Purse(ROOT / "tests" / "fixtures" / "format-4" / "spent.txt", cap=25).left() == 15
+    assert Payments(ROOT / "tests" / "fixtures" / "format-4" / "spent.txt", 10).total() == 10

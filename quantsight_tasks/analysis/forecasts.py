@@ -16,7 +16,7 @@ from quantsight_tasks.clock import utc_day
 from quantsight_tasks.forecasting.inputs import fingerprint
 from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.parsing.replies import Interval
-from quantsight_tasks.prices import Prices, price_of
+from quantsight_tasks.prices import Prices, cost_of, tokens_of
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, central_interval
 from quantsight_tasks.scoring.sample_record import SampleRecord
@@ -77,19 +77,12 @@ class Forecast:
     @property
     def input_tokens(self) -> int:
         """Return the tokens that were sent, whether cached or not."""
-        return self.usage.input_tokens + sum(_cached(self.usage))
+        return tokens_of(self.usage)[0]
 
     def cost(self, prices: Prices | None, day: date) -> float:
         """Return the sample's cost in dollars on a day, or NaN where a price is unknown."""
-        cost = 0.0
-        for model, used in self.sample.model_usage.items():
-            if used.total_cost is not None and model not in (prices or {}):
-                cost += used.total_cost
-            elif price := price_of(model, prices, day):
-                cost += price.dollars(used.input_tokens, used.output_tokens, *_cached(used))
-            else:
-                return math.nan
-        return cost
+        costs = (cost_of(*used, prices, day) for used in self.sample.model_usage.items())
+        return math.fsum(math.nan if cost is None else cost for cost in costs)
 
 
 def read_forecasts(log: Log, count_errors: bool = False) -> list[Forecast]:
@@ -111,10 +104,6 @@ def read_forecasts(log: Log, count_errors: bool = False) -> list[Forecast]:
     if len({(one.record.confidence, one.record.asks_quantiles) for one in forecasts}) > 1:
         raise ValueError("its samples are scored at different levels; run each level apart")
     return forecasts
-
-
-def _cached(used: ModelUsage) -> tuple[int, int]:
-    return used.input_tokens_cache_read or 0, used.input_tokens_cache_write or 0
 
 
 def _check_finished(log: Log, samples: list[EvalSampleSummary], count_errors: bool) -> None:

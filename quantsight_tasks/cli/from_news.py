@@ -63,7 +63,7 @@ def from_news(
     --model openai/gpt-5.4 --max-cost 20 --out my.jsonl
     """
     from quantsight_tasks.authoring.news.pipeline import Pipeline, rejected_file
-    from quantsight_tasks.authoring.news.spending import Budget
+    from quantsight_tasks.authoring.news.spending import Models
     from quantsight_tasks.authoring.news.task import Plan
     from quantsight_tasks.authoring.news.window import (
         ASSUMPTIONS,
@@ -73,14 +73,14 @@ def from_news(
 
     check_window(cutoff, until, "--cutoff", "--until")
     plan = Plan(cutoff, until, model, reviewer or model, index)
-    budget = Budget.for_models(plan.model, plan.reviewer, max_cost, parse_prices(price))
+    models = Models(plan.model, plan.reviewer, max_cost, parse_prices(price))
     reader = article_reader(field, date_order, pick_date=min, ignore_date=ignore_date)
     if dry_run:
         with candidate_articles(articles, reader, plan, seed) as candidates:
-            _print(candidates.counts | estimate_cost(candidates, plan, count, budget), as_json)
+            _print(candidates.counts | estimate_cost(candidates, plan, count, models), as_json)
         say(ASSUMPTIONS)
         return
-    pipeline = Pipeline(plan, budget, count, seed, log_dir)
+    pipeline = Pipeline(plan, models, count, seed, log_dir)
     with reserve_stdout_for_json(as_json):
         pipeline.prepare(out)
         with candidate_articles(articles, reader, plan, seed) as candidates:
@@ -103,7 +103,7 @@ def _report_shortfalls(pipeline: "Pipeline") -> None:
             f"A provider failed, with {written:,} questions written: "
             f"{pipeline.outage[-300:]} Mend that and run this again; no reply is paid for twice."
         )
-    if pipeline.budget.is_exhausted:
+    if pipeline.models.is_stopped:
         message = (
             f"Another article could have passed --max-cost, so the run stopped at {written:,} "
             "questions. Run this again to go on, with a higher cap if no article was sent; no "

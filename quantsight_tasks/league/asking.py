@@ -1,13 +1,15 @@
 """Asks a model a round's questions, and pays for no call twice."""
 
 import math
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from inspect_ai import eval_set, task_with
+from inspect_ai import Task, eval_set, task_with
 from inspect_ai.model import CachePolicy
+from inspect_ai.solver import solver
 
-from quantsight_tasks.analysis.forecasts import read_forecasts
+from quantsight_tasks.analysis.forecasts import Forecast, read_forecasts
 from quantsight_tasks.analysis.logs import Log
 from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.errors import UserError
@@ -16,41 +18,66 @@ from quantsight_tasks.forecasting.contamination import worst_status
 from quantsight_tasks.forecasting.disk import watching_disk
 from quantsight_tasks.forecasting.inputs import TASK_VERSION
 from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.league.replies import cache_in, keeping_the_rest
 from quantsight_tasks.league.settings import Entrant, Settings
-from quantsight_tasks.league.spending import CAP_REACHED, Purse
-from quantsight_tasks.prices import Price, price_of
+from quantsight_tasks.league.spending import CAP_REACHED, Payments, within_cap
+from quantsight_tasks.league.turns import OUT_OF_TIME, Turn, take_turns
+from quantsight_tasks.prices import price_of
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.record import content_hash
 from quantsight_tasks.questions.rounds import Entry, Round, entrants_of, read_rounds
 from quantsight_tasks.running.estimate import estimate_runs
 from quantsight_tasks.running.sweep import Run, make_task
 from quantsight_tasks.scoring.quantiles import nine_values
+from quantsight_tasks.spending import SpendingCap
 
-# A provider that is down holds up the other entrants, and the next run tries it again anyway.
-_PATIENCE = {"max_retries": 3, "retry_attempts": 2, "timeout": 1800}
-_FREE = Price(0, 0, 0, 0)
+# A provider that is down uses up its turn, and the next run tries it again anyway.
+_PATIENCE = {"max_retries": 3, "timeout": 1800, "attempt_timeout": 1800}
+_ATTEMPTS = 3
+# Of the time until the deadline. The rest is for starting each entrant and storing its entry.
+_SHARE_FOR_CALLS = 0.9
+_REPLIES = "replies"
 
 
 def ask_all(league: Path, round: Round, settings: Settings) -> list[str]:
-    """Enter each model that an open round lacks, and return what failed."""
-    entered, known, failures = round.entries(), entrants_of(read_rounds(league)), []
+    """Enter each model that an open round lacks, within `minutes_a_run`, and return what failed."""
+    rounds, logs, now = read_rounds(league), league.resolve() / "logs", datetime.now(UTC)
+    known, entered, failures = entrants_of(rounds), round.entries(), dict[str, str]()
+    lacking = []
     for entrant in settings.entrants:
-        earlier, stored = known.get(entrant.name.casefold()), entered.get(entrant.name)
+        earlier = known.get(entrant.name.casefold())
+        if earlier and (earlier.name, earlier.kind) != (entrant.name, "model"):
+            failures[entrant.name] = f"the name is taken by {earlier.name}; give it another"
+        elif not _is_final(round, entrant, entered.get(entrant.name)):
+            lacking.append(entrant)
+    seconds = settings.minutes_a_run * 60
+    if round.terms.timing == "live":
+        seconds = min(seconds, _SHARE_FOR_CALLS * (round.terms.deadline - now).total_seconds())
+    for turn, ahead in take_turns(lacking, seconds):
+        name = turn.entrant.name
+        failures.pop(name, None)
         try:
-            if earlier and (earlier.name, earlier.kind) != (entrant.name, "model"):
-                raise UserError(f"the name is taken by {earlier.name}; give it another")
-            # An entry that counts its errors gets another try at those questions.
-            if not stored or (
-                entrant.count_errors and len(stored.quantiles) < len(round.questions)
-            ):
-                _check_open(round, datetime.now(UTC))
-                entry = _ask(round, entrant, league.resolve() / "logs", settings.dollars_a_round)
-                _check_open(round, entry.made_at)
-                if not stored or len(entry.quantiles) > len(stored.quantiles):
-                    round.enter(entry)
+            _check_open(round, datetime.now(UTC))
+            entry = _ask(round, turn, ahead, logs / round.folder.name, settings.dollars_a_round)
+            _check_open(round, entry.made_at)
+            if name not in entered or len(entry.quantiles) > len(entered[name].quantiles):
+                round.enter(entry)
+                entered[name] = entry
         except Exception as error:  # A provider's client can fail in any way at all.
-            failures.append(f"Entrant {entrant.name}: {cause_of(error)}")
-    return failures
+            if not (turn.ran_out and name in entered):
+                failures[name] = cause_of(error)
+    spare = [logs / one.folder.name / _REPLIES for one in rounds if not one.is_open(now)]
+    for entrant in settings.entrants:
+        if _is_final(round, entrant, entered.get(entrant.name)):
+            spare.append(logs / round.folder.name / _REPLIES / text_hash(entrant.name, 8))
+    for folder in spare:
+        shutil.rmtree(folder, ignore_errors=True)
+    return [f"Entrant {name}: {cause}" for name, cause in failures.items()]
+
+
+def _is_final(round: Round, entrant: Entrant, stored: Entry | None) -> bool:
+    """Return whether an entry stands. One that counts its errors gets another try at those."""
+    needed = len(round.questions) if entrant.count_errors else 0
+    return stored is not None and len(stored.quantiles) >= needed
 
 
 def _check_open(round: Round, now: datetime) -> None:
@@ -58,21 +85,25 @@ def _check_open(round: Round, now: datetime) -> None:
         raise UserError("the deadline passed before it had finished")
 
 
-def _ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
-    """Return a model's entry, or raise a `UserError` that says why it has none yet."""
+def _ask(round: Round, turn: Turn, ahead: list[Entrant], logs: Path, limit: float) -> Entry:
+    """Return a model's entry, or raise a `UserError` that says why it has none yet.
+
+    The entrants `ahead` of it ran out of time, and keep their claim on the money.
+    """
+    entrant, folder = turn.entrant, text_hash(turn.entrant.name, 8)
     if entrant.web_search and round.terms.timing == "replay":
         raise UserError("a web search could find the outcomes of a replayed round")
-    purse = Purse(log_root / round.folder.name / "spent.txt", cap)
-    log_dir = str(log_root / round.folder.name / text_hash(entrant.name, 8))
+    log_dir, kept = str(logs / folder), logs / _REPLIES / folder
+    payments = Payments(logs / "spent.txt", len(round.questions))
+    cap = SpendingCap(limit - sum(payments.rest(one.name) for one in ahead), payments.total())
     effort = None if entrant.effort == "default" or entrant.model == BASELINE else entrant.effort
     run = Run(entrant.model, effort, entrant.task, quantiles=True)
     price = price_of(entrant.model, entrant.prices)
-    if cap < math.inf:
+    if limit < math.inf and not (price and payments.paid[entrant.name]):
         (estimate,) = estimate_runs([run], round.questions, log_dir, entrant.prices)
         if not estimate.dollars:
             raise UserError("the cap needs its price; add price = [IN, OUT] in league.toml")
-        needed = estimate.dollars.low - sum(purse.paid[entrant.name].values())
-        if needed > purse.left():
+        if (needed := estimate.dollars.low) > cap.left():
             raise UserError(f"it would cost at least ${needed:,.2f}, so {CAP_REACHED}")
     web = {"web_search": True} if entrant.web_search else {}
     task = make_task(
@@ -83,21 +114,11 @@ def _ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
         allow_contaminated=round.terms.timing == "replay",
         **web,
     )
-    paying = purse.paying_for(entrant.name, price or _FREE, len(round.questions), task.solver)
-    scopes = {"entrant": entrant.name, "round": content_hash(round.questions)}
-    with watching_disk(log_dir):
-        _, (log,) = eval_set(
-            task_with(task, solver=paying),
-            log_dir,
-            model=None,
-            log_dir_allow_dirty=True,
-            # A log keeps whole samples, and the cache keeps the calls of those that were cut off.
-            cache=CachePolicy(expiry="2W", scopes=scopes),
-            **_PATIENCE,  # type: ignore[arg-type]
-        )
-    if log.error:
-        raise UserError(log.error.message[:1000])
-    forecasts = read_forecasts(Log(log.location, log, 0), count_errors=True)
+    keeping = keeping_the_rest(task.solver, kept)
+    solve = turn.limit(within_cap(keeping, entrant, payments, cap, kept, turn.seconds / 10))
+    task = task_with(task, solver=solver(name="within_cap")(lambda: solve)())
+    with watching_disk(log_dir), cache_in(kept) as cache:
+        forecasts = _forecasts(task, log_dir, cache, turn)
     errors = [one.sample.error for one in forecasts if one.sample.error]
     if any(CAP_REACHED in error for error in errors):
         raise UserError(CAP_REACHED)
@@ -115,5 +136,29 @@ def _ask(round: Round, entrant: Entrant, log_root: Path, cap: float) -> Entry:
         made_at=datetime.now(UTC),
         contamination=worst_status(one.record.contamination for one in forecasts),
         quantiles={f.question.id: nine_values(f.quantiles) for f in forecasts if f.quantiles},
-        dollars=purse.paid[entrant.name] if price else {},
+        dollars=payments.paid[entrant.name] if price else {},
     )
+
+
+def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: Turn) -> list[Forecast]:
+    """Ask a task's questions, and ask again those that fail while the turn lasts."""
+    forecasts = []
+    for _ in range(_ATTEMPTS):
+        # Inspect's own retries would go on after the turn, and leave only their own log.
+        is_done, (log,) = eval_set(
+            task,
+            log_dir,
+            model=None,
+            log_dir_allow_dirty=True,
+            retry_attempts=1,
+            retry_immediate=False,
+            cache=cache,
+            **_PATIENCE,  # type: ignore[arg-type]
+        )
+        if not log.error:
+            forecasts = read_forecasts(Log(log.location, log, 0), count_errors=True)
+        if is_done or turn.ran_out:
+            break
+    if log.error and not forecasts:
+        raise UserError(OUT_OF_TIME if turn.ran_out else log.error.message[:1000])
+    return forecasts

@@ -67,6 +67,7 @@ class Settings(BaseModel):
     horizons: tuple[_Days, _Days] = (14, 35)
     days_to_enter: int = Field(default=1, ge=0, le=6)
     dollars_a_round: float = Field(default=50, ge=0)
+    minutes_a_run: float = Field(default=240, gt=0)
     min_resolved: int = Field(default=50, ge=1)
     timestamp_authority: str = ""
     catalogues: list[Path] = []

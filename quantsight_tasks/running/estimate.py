@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 from quantsight_tasks.analysis.forecasts import Forecast
@@ -12,7 +13,7 @@ from quantsight_tasks.analysis.runs import read_runs
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.forecasting.prompts import SEARCHES_PER_ROUND, Setting, question_prompt
 from quantsight_tasks.forecasting.solver import DEFAULT_ITERATIONS
-from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, price_of
+from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, price_of, tokens_of
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.running.sweep import Run
 
@@ -67,6 +68,9 @@ def estimate_runs(
         inputs, outputs = (Range(*(round(n * len(questions)) for n in one)) for one in each)
         price = price_of(run.model, prices)
         dollars = Range(*map(price.dollars, inputs, outputs)) if price else None
+        if price and len(trial) >= MIN_TRIAL_SAMPLES:
+            costs = _mean_range([one.cost(prices, date.today()) for one in trial])
+            dollars = Range(*(cost * len(questions) for cost in costs))
         estimates.append(CostEstimate(inputs, outputs, dollars, basis))
     return estimates
 
@@ -120,18 +124,18 @@ def _from_assumptions(run: Run, questions: Sequence[Question]) -> tuple[Range, R
 
 
 def _from_trial(trial: Sequence[Forecast]) -> tuple[Range, Range]:
-    """Return the 95% intervals of a sample's mean input and output tokens."""
+    """Return one sample's input and output tokens."""
+    inputs, outputs = zip(*(tokens_of(one.usage) for one in trial), strict=True)
+    return _mean_range(inputs), _mean_range(outputs)
+
+
+def _mean_range(values: Sequence[float]) -> Range:
+    """Return the 95% interval of the mean."""
     from scipy.special import stdtrit
 
-    def interval(counts: list[int]) -> Range:
-        error = statistics.stdev(counts) / math.sqrt(len(counts))
-        mean, margin = statistics.fmean(counts), float(stdtrit(len(counts) - 1, 0.975)) * error
-        return Range(max(mean - margin, 0), mean + margin)
-
-    return (
-        interval([forecast.input_tokens for forecast in trial]),
-        interval([forecast.usage.output_tokens for forecast in trial]),
-    )
+    error = statistics.stdev(values) / math.sqrt(len(values))
+    mean, margin = statistics.fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error
+    return Range(max(mean - margin, 0), mean + margin)
 
 
 def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[Forecast]]:

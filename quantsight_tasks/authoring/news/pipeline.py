@@ -12,13 +12,14 @@ import inspect_ai
 from inspect_ai.log import EvalSample, read_eval_log_samples
 
 from quantsight_tasks.authoring.news import stories
-from quantsight_tasks.authoring.news.spending import Budget
+from quantsight_tasks.authoring.news.spending import Models
 from quantsight_tasks.authoring.news.task import Plan, Rejection, Step, Verdicts, drafting_task
 from quantsight_tasks.authoring.news.window import CandidateArticles
 from quantsight_tasks.authoring.repeats import asks_the_same, repeated_questions
 from quantsight_tasks.authoring.shuffling import shuffle_key
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.models import load_model
+from quantsight_tasks.prices import tokens_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.retrieval.articles import Article
@@ -34,7 +35,7 @@ class Pipeline:
     """Runs `questions from-news` once, and collects the questions kept and rejected."""
 
     plan: Plan
-    budget: Budget
+    models: Models
     count: int
     seed: int
     log_dir: str
@@ -87,7 +88,7 @@ class Pipeline:
         """Return about as many articles as the missing questions take, at the yield so far."""
         missing = self.count - len(self.kept)
         yields_nothing = not self.kept and self.articles_sent >= ARTICLES_BEFORE_GIVING_UP
-        if missing <= 0 or yields_nothing or self.outage or self.budget.is_exhausted:
+        if missing <= 0 or yields_nothing or self.outage or self.models.is_stopped:
             return 0
         if self.kept:
             size = min(math.ceil(missing * self.articles_sent / len(self.kept)), LARGEST_BATCH)
@@ -96,7 +97,7 @@ class Pipeline:
         return min(max(size, SMALLEST_BATCH), available - self.articles_sent)
 
     def _draft(self, articles: list[Article]) -> None:
-        samples = self._evaluate(drafting_task(articles, self.plan, self.index, self.budget))
+        samples = self._evaluate(drafting_task(articles, self.plan, self.index, self.models))
         errors = [sample.error.message for sample in samples if sample.error]
         finished = [sample for sample in samples if sample.store_as(Verdicts).is_finished]
         if len(errors) > len(finished):
@@ -115,7 +116,7 @@ class Pipeline:
         listed = sorted(self.kept, key=lambda one: (one.domain, one.cluster, one.id))
         samples = []
         if len(listed) > 1 and not self.outage:
-            samples = self._evaluate(stories.grouping_task(listed, self.budget))
+            samples = self._evaluate(stories.grouping_task(listed, self.models))
         replies = [sample.store["groups"] for sample in samples if "groups" in sample.store]
         self.failed_groupings = len(samples) - len(replies)
 
@@ -159,7 +160,7 @@ class Pipeline:
 
     def _step_counts(self) -> dict[str, Any]:
         steps = Counter(rejection.step for rejection in self.rejected)
-        is_priced = all(self.budget.prices.values())
+        input_tokens, output_tokens = tokens_of(self.models.usage)
         return {
             "articles_sent": self.articles_sent,
             "provider_errors": self.provider_errors,
@@ -175,10 +176,10 @@ class Pipeline:
             "scheduled": sum(question.kind == "scheduled" for question in self.kept),
             "stories": len({question.cluster for question in self.kept}),
             "failed_groupings": self.failed_groupings,
-            "input_tokens": self.budget.input_tokens,
-            "output_tokens": self.budget.output_tokens,
-            "dollars": round(self.budget.spent, 4) if is_priced else None,
-            "stopped_at_cap": self.budget.is_exhausted,
+            "input_tokens": input_tokens,
+            "output_tokens": output_tokens,
+            "dollars": round(self.models.cap.spent, 4) if self.models.is_priced else None,
+            "stopped_at_cap": self.models.is_stopped,
         }
 
 

@@ -11,14 +11,15 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from quantsight_tasks.authoring.news import prompts
 from quantsight_tasks.authoring.news.replies import Groups, read_reply
-from quantsight_tasks.authoring.news.spending import Budget, CapReached
+from quantsight_tasks.authoring.news.spending import Models
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.spending import CapReached
 
 MAX_QUESTIONS_IN_STORY = 6
 QUESTIONS_IN_ONE_CALL = 500
 
 
-def grouping_task(questions: Sequence[Question], budget: Budget) -> Task:
+def grouping_task(questions: Sequence[Question], models: Models) -> Task:
     """Return a task whose samples store the reviewer's `Groups` of positions in `questions`.
 
     A long list takes several calls, so like questions should be next to each other.
@@ -28,7 +29,7 @@ def grouping_task(questions: Sequence[Question], budget: Budget) -> Task:
     def group_by_story() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             with suppress(CapReached, ValueError):
-                groups = read_reply(await budget.ask("reviewer", state.messages), Groups)
+                groups = read_reply(await models.ask("reviewer", state.messages), Groups)
                 state.store.set("groups", groups.model_dump())
             return state
 

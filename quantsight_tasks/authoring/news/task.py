@@ -20,13 +20,13 @@ from quantsight_tasks.authoring.news.drafts import checked_question, is_unchange
 from quantsight_tasks.authoring.news.replies import Drafts, Review, read_reply
 from quantsight_tasks.authoring.news.spending import (
     REASONING_TOKENS,
-    Budget,
-    CapReached,
+    Models,
     article_tokens,
 )
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
+from quantsight_tasks.spending import CapReached
 
 Step = Literal["reply", "checks", "corpus", "review", "duplicates", "story", "sampling"]
 
@@ -66,7 +66,7 @@ class Verdicts(StoreModel):
     is_finished: bool = False
 
 
-def drafting_task(articles: list[Article], plan: Plan, index: Index | None, budget: Budget) -> Task:
+def drafting_task(articles: list[Article], plan: Plan, index: Index | None, models: Models) -> Task:
     """Return a task with one sample for each article, which stores its `Verdicts`."""
     by_key = {article.key: article for article in articles}
     instructions = prompts.DRAFT.format(cutoff=plan.cutoff, until=plan.until)
@@ -79,9 +79,9 @@ def drafting_task(articles: list[Article], plan: Plan, index: Index | None, budg
             verdicts = state.store_as(Verdicts)
             most = article_tokens(article, prompts.MAX_DRAFTS, plan.passages, REASONING_TOKENS)
             with suppress(CapReached):
-                async with budget.reserve(most):
-                    reply = await budget.ask("drafter", state.messages)
-                    results = await _judge_reply(reply, article, plan, index, budget)
+                async with models.hold(most):
+                    reply = await models.ask("drafter", state.messages)
+                    results = await _judge_reply(reply, article, plan, index, models)
                 verdicts.kept = [result for result in results if isinstance(result, Question)]
                 verdicts.rejected = [result for result in results if isinstance(result, Rejection)]
                 verdicts.is_finished = True
@@ -117,17 +117,17 @@ def questions_kept() -> Scorer:
 
 
 async def _judge_reply(
-    reply: str, article: Article, plan: Plan, index: Index | None, budget: Budget
+    reply: str, article: Article, plan: Plan, index: Index | None, models: Models
 ) -> list[Question | Rejection]:
     try:
         drafts = read_reply(reply, Drafts).questions[: prompts.MAX_DRAFTS]
     except ValueError as reason:
         return [Rejection(step="reply", reason=str(reason), article=article.key)]
-    return [await _judge_draft(draft, article, plan, index, budget) for draft in drafts]
+    return [await _judge_draft(draft, article, plan, index, models) for draft in drafts]
 
 
 async def _judge_draft(
-    draft: Any, article: Article, plan: Plan, index: Index | None, budget: Budget
+    draft: Any, article: Article, plan: Plan, index: Index | None, models: Models
 ) -> Question | Rejection:
     def rejected(step: Step, reason: object) -> Rejection:
         return Rejection(step=step, reason=str(reason), article=article.key, draft=draft)
@@ -151,7 +151,7 @@ async def _judge_draft(
         "earlier_passages": [prompts.shown_fields(passage) for passage in passages],
     }
     messages = prompts.chat_messages(prompts.REVIEW.format(cutoff=plan.cutoff), material)
-    reply = await budget.ask("reviewer", messages)
+    reply = await models.ask("reviewer", messages)
     try:
         review = read_reply(reply, Review)
     except ValueError as reason:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from quantsight_tasks.authoring.evidence import in_digits
 from quantsight_tasks.authoring.news.spending import (
     REASONING_TOKENS,
-    Budget,
+    Models,
     Tokens,
     article_tokens,
 )
@@ -85,7 +85,7 @@ def candidate_articles(
 
 
 def estimate_cost(
-    candidates: CandidateArticles, plan: Plan, count: int, budget: Budget
+    candidates: CandidateArticles, plan: Plan, count: int, models: Models
 ) -> dict[str, Any]:
     """Return low and high estimates of the articles, tokens and dollars for `count` questions."""
     estimates = {}
@@ -97,12 +97,11 @@ def estimate_cost(
         drafts = rate * DRAFTS_PER_QUESTION[end]
         each = (article_tokens(one, drafts, plan.passages, REASONING[end]) for one in articles)
         total = Tokens(*map(sum, zip(*each, strict=True)))
-        dollars = budget.dollars(total)
         estimates[end] = {
             "articles_sent": len(articles),
             "input_tokens": round(total.draft_input + total.review_input),
             "output_tokens": round(total.draft_output + total.review_output),
-            "dollars": None if dollars is None else round(dollars, 4),
+            "dollars": round(models.dollars(total), 4) if models.is_priced else None,
         }
     return {f"{name}_{end}": estimates[end][name] for name in estimates["low"] for end in estimates}
 
