@@ -207,7 +207,7 @@ def test_what_is_paid_for_is_read_when_the_money_is_used_up(provider):
     assert not kept_files()
 
 
-def test_the_league_from_news_and_the_report_agree_on_a_calls_cost(provider):
+def test_the_league_from_news_and_the_report_agree_on_a_calls_cost(provider, small_set):
     model = "openai-api/anthropic/claude-sonnet-4-5"
     usage = {
         "prompt_tokens": 7000,
@@ -222,13 +222,17 @@ def test_the_league_from_news_and_the_report_agree_on_a_calls_cost(provider):
     join("Model", model=model, price=None)
     news = write_rows("news.jsonl", [{"text": "It served 5,000 ships.", "date": "2025-11-02"}])
     options = ("--cutoff", "2025-08-31", "--until", "2026-01-31", "--out", "q.jsonl", "--json")
-    with provider(lambda *_: completion(usage=usage), "ANTHROPIC") as calls:
+    sweep = ("sweep", "--model", model, "--questions", small_set, "--quantiles", "--json")
+    with provider(lambda *_: completion(usage=usage), "ANTHROPIC"):
         run_on(0)
         drafting = quantsight("questions", "from-news", news, "--model", model, *options)
+        quantsight(*sweep, "--limit", 2)
+    (estimate,) = quantsight(*sweep, "--dry-run").json["estimates"]
     (reported,) = load_results(LEAGUE / "logs")["cost"]
     found = [costs()["Model"], json.loads(drafting.out)["dollars"], reported]
     dollars = (1000 * 3 + 4000 * 0.3 + 2000 * 3.75 + 500 * 15) / 10**6
-    assert (found, len(calls)) == (pytest.approx([dollars] * 3), 2)
+    assert found == pytest.approx([dollars] * 3)
+    assert estimate["dollars"] == pytest.approx([dollars * 6] * 2, abs=0.001)
 
 
 @pytest.fixture
@@ -360,10 +364,12 @@ def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, m
         kill_and_clone((LEAGUE / "rounds").exists)  # While the round opens
         allowed = 5
         kill_and_clone(lambda: held)  # Within the second question
-        # This machine's index finds other passages, and the kill hid the first payment.
+        # This machine's index finds other passages, and the kill tore a payment and a log.
         (corpus,), (spent,) = LEAGUE.glob("rounds/*/corpus.jsonl"), LEAGUE.glob("logs/*/spent.txt")
         corpus.write_text(corpus.read_text().replace('"text": "', '"text": "Other. '))
         spent.write_text("\n".join(["", payments()[0][:20], *payments()[1:]]))
+        (log,) = LEAGUE.glob("logs/*/*/*.eval")
+        log.write_bytes(log.read_bytes()[:100])
         allowed = 9
         kill_and_clone(lambda: held)  # Between the entrants, before the second's first reply
         allowed = 99

@@ -10,7 +10,7 @@ from inspect_ai.model import CachePolicy
 from inspect_ai.solver import solver
 
 from quantsight_tasks.analysis.forecasts import Forecast, read_forecasts
-from quantsight_tasks.analysis.logs import Log
+from quantsight_tasks.analysis.logs import Log, find_logs
 from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.baseline import BASELINE
@@ -142,6 +142,9 @@ def _ask(round: Round, turn: Turn, ahead: list[Entrant], logs: Path, limit: floa
 
 def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: Turn) -> list[Forecast]:
     """Ask a task's questions, and ask again those that fail while the turn lasts."""
+    # Inspect would stop at a log that was left half written. Its replies are kept anyway.
+    for torn in find_logs(log_dir)[1]:
+        Path(log_dir, torn.log).unlink()
     forecasts = []
     for _ in range(_ATTEMPTS):
         # Inspect's own retries would go on after the turn, and leave only their own log.
