@@ -11,13 +11,21 @@ from quantsight_tasks.authoring.series.declaration import Source
 from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
 from quantsight_tasks.authoring.series.fetching import is_only_online, read_archives
 from quantsight_tasks.authoring.series.loading import declarations, load_catalogue
+from quantsight_tasks.authoring.series.looks import Looks
 from quantsight_tasks.authoring.series.origins import Origin
-from quantsight_tasks.authoring.series.outcomes import VOID_AFTER, archive_outcomes
+from quantsight_tasks.authoring.series.outcomes import (
+    VOID_AFTER,
+    Findings,
+    archive_outcomes,
+    is_due,
+    is_watched,
+    needs_looks,
+)
 from quantsight_tasks.authoring.series.rules import Rules, read_rules
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
-from quantsight_tasks.questions.outcomes import Outcome, Outcomes, target_key
+from quantsight_tasks.questions.outcomes import Outcomes, target_key
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.rounds import Round
 
@@ -32,7 +40,8 @@ def read_sources(
 ) -> tuple[dict[str, Archive], dict[str, str]]:
     """Store the outcomes that exist by today, and return some archives and any failures.
 
-    Those are the archives that can have a new figure within `horizon` days, if that is given.
+    Those are the archives that can have a new figure within `horizon` days, if that is given. A
+    source that has stalled is a failure. One that was only to be looked at, and can't be, is not.
     """
     with ExitStack() as locks:
         ledger = None
@@ -40,12 +49,17 @@ def read_sources(
             locks.enter_context(outcomes_lock(rounds[0].file))
             ledger = Ledger(rounds[0].file, [])
         stored = ledger.stored if ledger else Outcomes()
-        waiting = _waiting(rounds, stored, today)
+        looks = Looks(league, today)
+        waiting = _waiting(rounds, stored, looks, today)
+        due = {
+            name
+            for name, own in waiting.items()
+            if any(is_due(one, rules, today) for rules, questions in own for one in questions)
+        }
 
-        def read(archive: Archive) -> tuple[Archive, list[Outcome]]:
+        def read(archive: Archive) -> tuple[Archive, list[Findings]]:
             own = waiting.get(archive.source.name, [])
-            found = (archive_outcomes(archive, *asked, stored, today) for asked in own)
-            return archive, [outcome for outcomes in found for outcome in outcomes]
+            return archive, [archive_outcomes(archive, *one, stored, looks, today) for one in own]
 
         offered = (origin.only or declarations(origin.catalogues)) if horizon else ()
         sources, wanted, failures = [], set(), {}
@@ -57,12 +71,25 @@ def read_sources(
                 continue
             if horizon and name in offered and _is_asked(source, origin, horizon, data_dir):
                 wanted.add(name)
-            sources += [source] if name in wanted or name in waiting else []
+            is_looked_at = name in waiting and needs_looks(source, data_dir)
+            sources += [source] if name in wanted or name in due or is_looked_at else []
         done, unread = read_archives(sources, data_dir, read, announce=False)
         if ledger:
-            ledger.add_readings([outcome for _, outcomes in done for outcome in outcomes])
+            ledger.add_readings([one for _, own in done for found in own for one in found.outcomes])
             ledger.save()
-    return {one.source.name: one for one, _ in done if one.source.name in wanted}, failures | unread
+            looks.save(ledger.stored)
+    for name, cause in unread.items():
+        if name in wanted or name in due:
+            failures[name] = cause
+        else:
+            say(f"{name} could not be looked at: {cause}")
+    for archive, own in done:
+        if stalled := [question.target for found in own for question in found.stalled]:
+            failures[archive.source.name] = (
+                f"it is stale, with no whole figure for {len(stalled):,} of the questions that are "
+                f"due, such as {stalled[0]}"
+            )
+    return {one.source.name: one for one, _ in done if one.source.name in wanted}, failures
 
 
 def _is_asked(source: Source, origin: Origin, horizon: int, data_dir: Path | None) -> bool:
@@ -78,9 +105,9 @@ def _is_asked(source: Source, origin: Origin, horizon: int, data_dir: Path | Non
 
 
 def _waiting(
-    rounds: Sequence[Round], stored: Outcomes, today: date
+    rounds: Sequence[Round], stored: Outcomes, looks: Looks, today: date
 ) -> dict[str, list[tuple[Rules, list[Question]]]]:
-    """Group the targets that are due by source, each under the rules of the first round to ask."""
+    """Group the targets that have begun by source, under the rules of the first round to ask."""
     waiting, seen = defaultdict(list), set()
     for round in rounds:
         by_source = defaultdict(list)
@@ -88,7 +115,8 @@ def _waiting(
             due, known = round.schedule.due(question) or date.max, stored.of(question)
             # The figure of a period that its source skipped may still turn up.
             is_skipped = known and known.answer is None and not known.is_users
-            is_wanted = due <= today and (not known or (is_skipped and today < due + VOID_AFTER))
+            is_open = not known or (is_skipped and today < due + VOID_AFTER)
+            is_wanted = is_open and is_watched(question, round.schedule, looks, today)
             if is_wanted and target_key(question) not in seen:
                 seen.add(target_key(question))
                 by_source[question.series.partition(".")[0]].append(question)

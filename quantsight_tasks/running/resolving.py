@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from quantsight_tasks.analysis.logs import check_log_location
+from quantsight_tasks.authoring.series.looks import Looks
 from quantsight_tasks.authoring.series.outcomes import series_outcomes
 from quantsight_tasks.authoring.series.rules import read_rules
 from quantsight_tasks.errors import UserError
@@ -66,7 +67,7 @@ def resolve_set(
             "Give its outcomes with --answers FILE, in the columns id and answer."
         )
     with outcomes_lock(file):
-        ledger = Ledger(file, questions)
+        ledger, looks = Ledger(file, questions), Looks(path.parent, today)
         before = _resolved(ledger.stored, questions)
         # Answers that were typed into the questions file after the runs count too.
         for question in questions:
@@ -79,8 +80,10 @@ def resolve_set(
             rules.origin.catalogues = list(catalogues) or rules.origin.trusted_catalogues(
                 file.parent
             )
-            ledger.add_readings(series_outcomes(rules, still_open, ledger.stored, data_dir, today))
+            readings = series_outcomes(rules, still_open, ledger.stored, looks, data_dir, today)
+            ledger.add_readings(readings)
         ledger.save()
+        looks.save(ledger.stored)
         copies = write_scored_copies(question_set, ledger.stored, log_dir)
     resolved = _resolved(ledger.stored, questions)
     pending = [question for question in questions if not ledger.stored.of(question)]

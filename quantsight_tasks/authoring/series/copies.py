@@ -3,44 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import NamedTuple
 
 from quantsight_tasks.authoring.series.declaration import Measure, Source
 from quantsight_tasks.authoring.series.history import cause_of, read_series
+from quantsight_tasks.authoring.series.looks import Sighting
 from quantsight_tasks.authoring.series.origins import provenance
-from quantsight_tasks.authoring.series.rules import Rules, SeriesRule
+from quantsight_tasks.authoring.series.rules import FIGURES_FROZEN, Rules, SeriesRule
 from quantsight_tasks.authoring.series.series import Series
 from quantsight_tasks.authoring.series.snapshot import Snapshot
 from quantsight_tasks.authoring.series.soundness import (
     UNIT_FACTORS,
     changed_series,
+    is_carried_forward,
     is_far_out,
+    is_low,
     other_unit,
     wrong_figure,
 )
 from quantsight_tasks.errors import UnreadableCopyError
+from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.questions.record import Question
 
 CUT_CAUSE = "its file ends in this number with no line break, so it may have been cut short"
+REPEAT_CAUSE = "it repeats the figure before, unlike the series' past, so it may be carried forward"
 _WHAT_IS_ASKED = ("name", "subject", "unit", "step", "period", "aggregate", "change")
-
-
-class Sighting(NamedTuple):
-    """Holds what one copy says of one question.
-
-    Attributes:
-        day: When the files that hold the series last changed.
-        source: The publisher and the exact copy.
-        value: The period's figure, if the copy has one.
-        fault: Why the copy or the figure can't be trusted, if it can't.
-        is_passed: Whether the copy has a later period.
-    """
-
-    day: date
-    source: str
-    value: float | None = None
-    fault: str = ""
-    is_passed: bool = False
 
 
 class Copy:
@@ -61,11 +47,10 @@ class Copy:
     def look_up(self, question: Question) -> Sighting:
         """Return the first sound figure, or else a faulty one, or else why there is none."""
         rule = self._rules.series.get(question.series, SeriesRule())
-        due = self._rules.due(question) or date.min
         best = None
 
         def flaws(seen: Sighting) -> tuple[bool, bool]:
-            return seen.value is None or seen.day < due, bool(seen.fault)
+            return seen.value is None, bool(seen.fault)
 
         for measure in self._measures(question, rule):
             seen = self._sighting(question, rule, measure)
@@ -106,10 +91,14 @@ class Copy:
         if not (series := found.get(question.series)):
             return self._without_series("the source no longer has this series")
         due, end = self._rules.due(question), question.resolution_date
-        assert due and end, "only questions that are due are read"
+        assert due and end, "a question about a series has a period"
         day = min(series.copied_on or self._today, self._today)
         figures = _first_releases(series, due, day)
-        value, fault = figures.get(end), changed_series(question, rule, series, figures)
+        value = figures.get(end) if day >= due else None
+        fault = changed_series(question, rule, series, figures)
+        # An export may hold only the newest rows.
+        known = dict(sorted(rule.figures.items())[-FIGURES_FROZEN:])
+        written = dict(sorted((known | series.written).items()))
 
         def read_again(way: Measure, lengthened: bool = False) -> float | None:
             found = self._series(way, lengthened)
@@ -122,15 +111,27 @@ class Copy:
             if is_far and not fault:
                 finer = measure.model_copy(update={"step": measure.step / max(UNIT_FACTORS)})
                 fault = other_unit(question, read_again(finer) or value)
+            if is_carried_forward(end, written, measure.step):
+                fault = fault or REPEAT_CAUSE
             may_be_cut = series.is_unterminated and (is_far or not rule.is_unterminated)
             if may_be_cut and read_again(measure, lengthened=True) not in (None, value):
                 fault = CUT_CAUSE
-        is_passed = max(figures, default=end) > end
-        return Sighting(day, provenance(self._source, self._files), value, fault, is_passed)
+        shown = series.written.get(end)
+        return Sighting(
+            day=day,
+            source=provenance(self._source, self._files),
+            value=value,
+            fault=fault,
+            mark="" if shown is None else text_hash(f"{question.target} {shown:.12g}", 8),
+            is_early=day <= end if self._files.downloaded else series.is_under_way(end, day),
+            is_low=shown is not None and is_low(question, shown, written),
+            is_closed=_is_closed(series, end, written),
+            is_passed=max(figures, default=end) > end,
+        )
 
     def _without_series(self, fault: str) -> Sighting:
         day = min(self._files.day or self._today, self._today)
-        return Sighting(day, provenance(self._source, self._files), fault=fault)
+        return Sighting(day=day, source=provenance(self._source, self._files), fault=fault)
 
     def _series(self, measure: Measure, lengthened: bool = False) -> dict[str, Series] | str:
         """Return the measure's series by the ids that were asked, or why it can't be read."""
@@ -166,6 +167,16 @@ class Copy:
 
 def _asks_the_same(one: Measure, other: Measure) -> bool:
     return all(getattr(one, key) == getattr(other, key) for key in _WHAT_IS_ASKED)
+
+
+def _is_closed(series: Series, end: date, written: dict[date, float]) -> bool:
+    """Return whether a copy shows by itself that a period's figure is not one that was filling."""
+    measure = series.measure
+    if measure.release:
+        return any(not series.is_under_way(end, one.published) for one in series.versions)
+    following = next((day for day in written if day > end), None)
+    is_filled = following and is_carried_forward(following, written, measure.step)
+    return measure.set_ahead or (series.last_row > end and not is_filled)
 
 
 def _first_releases(series: Series, due: date, day: date) -> dict[date, float]:

@@ -153,6 +153,7 @@ def read_series(source: Source, measure: Measure, files: Snapshot) -> Iterator[S
             if (figures := periodic_figures(rows, measure)).empty:
                 continue
             copied_on, held_by, is_loose = dates.of(rows, measure)
+            written = figures
             if files.downloaded:
                 assert files.day and copied_on, "a download is dated"
                 last_end = _last_finished(source, measure, files.day, copied_on)
@@ -164,11 +165,21 @@ def read_series(source: Source, measure: Measure, files: Snapshot) -> Iterator[S
             if versions := _versions(figures, source, measure, held_by if files.day else None):
                 named = dict(zip(measure.labels, map(str, labels), strict=True))
                 facts, parts = _facts(rows, measure), part_periods(rows, measure)
-                yield Series(source, measure, named, versions, facts, copied_on, is_loose, parts)
+                rest = written.iloc[len(figures) :]
+                unfinished = dict(zip(rest["end"].dt.date, rest["value"], strict=True))
+                about = copied_on, is_loose, parts, unfinished, _last_row(rows, measure)
+                yield Series(source, measure, named, versions, facts, *about)
     except UnreadableCopyError:
         raise
     except UserError as error:
         raise UserError(f"measure {measure.name}: {error}") from None
+
+
+def _last_row(rows: pd.DataFrame, measure: Measure) -> date:
+    """Return the last day that a series' rows tell of. A zero may only keep a place."""
+    is_events = measure.aggregate and measure.gaps in ("zero", "any")
+    last = rows.attrs["span"][1] if is_events else rows["date"][rows["value"].abs() > 0].max()
+    return date.min if pd.isna(last) else last.date()
 
 
 def _last_finished(

@@ -14,6 +14,7 @@ from quantsight_tasks.authoring.series.declaration import Measure
 from quantsight_tasks.authoring.series.history import KnownSeries
 from quantsight_tasks.authoring.series.hosting import GitFiles
 from quantsight_tasks.authoring.series.origins import Origin
+from quantsight_tasks.clock import utc_today
 from quantsight_tasks.forecasting.bulletins import bulletin_figures
 from quantsight_tasks.questions.manifest import Schedule, read_manifest
 from quantsight_tasks.questions.sets import CORPUS_FILE
@@ -29,11 +30,13 @@ class SeriesRule(BaseModel):
         key: Its measure's name and its labels.
         figures: Its last figures and some older ones, by their periods' last days.
         is_unterminated: Whether its file ended without a line break.
+        fills: Whether its file showed a figure for a period that was under way.
     """
 
     key: tuple[str, ...] = ()
     figures: dict[date, FiniteFloat] = {}
     is_unterminated: bool = True
+    fills: bool = False
 
 
 class Rules(Schedule):
@@ -74,8 +77,10 @@ def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:
         older, last = known.figures[:-FIGURES_FROZEN], known.figures[-FIGURES_FROZEN:]
         spread = older[:: len(older) // FIGURES_FROZEN or 1][:FIGURES_FROZEN]
         figures = {figure.end: figure.value for figure in spread + last}
+        newest = max([series.last_row, *(end for end, value in series.written.items() if value)])
+        fills = series.is_under_way(newest, min(series.copied_on or date.max, utc_today()))
         rules.series[series.id] = SeriesRule(
-            key=series.key, figures=figures, is_unterminated=series.is_unterminated
+            key=series.key, figures=figures, is_unterminated=series.is_unterminated, fills=fills
         )
     return rules.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 

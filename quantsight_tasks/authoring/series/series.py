@@ -35,6 +35,8 @@ class Series:
         copied_on: The day on which its own files last changed, if known. In doubt, the earliest.
         is_unterminated: Whether one of those files ends without a line break.
         part_periods: The periods whose one row is dated unlike the other rows.
+        unfinished: The figures that the copy shows for periods that may still be filling.
+        last_row: The date of its last row that is not zero, or of the last in a list of events.
         id: Unique in the catalogue. `assign_ids` sets it.
     """
 
@@ -46,6 +48,8 @@ class Series:
     copied_on: date | None = None
     is_unterminated: bool = False
     part_periods: frozenset[date] = frozenset()
+    unfinished: dict[date, float] = field(default_factory=dict, repr=False)
+    last_row: date = date.min
     id: str = ""
 
     @property
@@ -88,6 +92,16 @@ class Series:
         """Return the newest value of each period that was due when the files were copied."""
         last = (self.copied_on or date.max) - timedelta(days=self.source.lag_of(self.measure))
         return {figure.end: figure.value for figure in self.versions if figure.end <= last}
+
+    @cached_property
+    def written(self) -> dict[date, float]:
+        """Return every figure that the copy shows, whole or not, oldest first."""
+        return {figure.end: figure.value for figure in self.versions} | self.unfinished
+
+    def is_under_way(self, end: date, day: date) -> bool:
+        """Return whether a period's figure could still be filling on a day."""
+        is_one_day = self.measure.period in ("day", "irregular")
+        return day < end if is_one_day and not self.source.lag_of(self.measure) else day <= end
 
     def figures_on(self, day: date) -> list[Figure]:
         """Return the newest version of each figure that was published by the end of `day`."""

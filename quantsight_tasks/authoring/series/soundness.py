@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Mapping
 from datetime import date
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from quantsight_tasks.authoring.series.periodic import looks_like_a_code
 from quantsight_tasks.authoring.series.rules import FIGURES_FROZEN, SeriesRule
@@ -23,6 +23,11 @@ MAX_SHIFT = 0.02
 # Revisions can move figures alike too. Up to this, the factor must be exact to tell them apart.
 MAX_REVISION = 0.1
 UNIT_FACTORS = (1e3, 1e6, 1e-3, 1e-6)
+# A figure under this share of the least that was expected may be a part of its period's.
+LOW_SHARE = 0.9
+# So many figures before a repeat tell whether the series repeats by nature.
+FIGURES_COMPARED = 100
+ODDS_AGAINST_A_REPEAT = 50
 
 Figures = Mapping[date, float]
 
@@ -70,6 +75,32 @@ def wrong_figure(question: Question, rule: SeriesRule, value: float, figures: Fi
     if is_well_outside and end and _is_beside_a_gap(end, rule, figures):
         return "it is well outside the reference and beside a gap, so it may cover a longer period"
     return ""
+
+
+def is_low(question: Question, value: float, figures: Figures) -> bool:
+    """Return whether a figure is well below the reference interval, or each of the last seven."""
+    end, lower = question.resolution_date, question.reference_lower
+    recent = [figure for day, figure in figures.items() if end and day < end][-7:]
+    return 0 <= value < LOW_SHARE * max(lower or 0, min(recent, default=0))
+
+
+def is_carried_forward(end: date, figures: Figures, step: float) -> bool:
+    """Return whether a period's figure repeats the one before, in a run that chance hardly gives.
+
+    One repeat is put down to chance once the series moves on. Zeros have a rule of their own.
+    """
+    runs = [list(days) for _, days in groupby(sorted(figures), figures.get)]
+    place = next((place for place, days in enumerate(runs) if end in days[1:]), 0)
+    if place < 3 or not figures[end]:
+        return False
+    past, repeats = runs[max(0, place - FIGURES_COMPARED) : place], len(runs[place]) - 1
+    repeated = sum(len(days) > 1 for days in past)
+    # With few figures, small moves or coarse rounding, a first repeat is only a matter of time.
+    steps = [round(figures[days[0]] / step) for days in past]
+    move = statistics.median(abs(b - a) for a, b in pairwise(steps)) / (math.gcd(*steps) or 1)
+    if not repeated and len(past) + 4 * move > ODDS_AGAINST_A_REPEAT:
+        return repeats > 1 or place == len(runs) - 1
+    return repeats >= 3 and max(repeated, 1) <= len(past) / 20
 
 
 def other_unit(question: Question, unrounded: float) -> str:
