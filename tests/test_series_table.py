@@ -113,9 +113,12 @@ def test_an_open_set_starts_today_and_reads_its_table_again(monkeypatch):
     later = until + timedelta(days=30)
     # Saved before it was due, the figure may be partial.
     assert "before they were due" in resolved_on(later, folder=folder).err
-    os.utime("../ships.csv", (time.time() + 60 * 86400,) * 2)
-    resolved_on(later, folder=folder)
-    (outcome,) = read_rows("outcomes.jsonl")
+    for row, resolved in [("", 0), (f"{until + timedelta(days=7)},2.5\n", 1)]:
+        with Path("../ships.csv").open("a") as table:
+            table.write(row)
+        os.utime("../ships.csv", (time.time() + 60 * 86400,) * 2)
+        assert resolved_on(later, folder=folder).json["resolved"] == resolved
+    (outcome,) = (row for row in read_rows("outcomes.jsonl") if row["answer"])
     assert (outcome["id"], outcome["answer"]) == (first.id, 3.5) and "ships.csv" in outcome[
         "source"
     ]

@@ -250,3 +250,17 @@ def test_a_series_that_repeats_by_nature_is_not_held(board, past, repeats, held)
     board.ask(weekly(past=past), until="2025-08-31")
     done = board.resolve("2025-09-04", weekly(*[past[-1]] * repeats, past=past))
     assert (done.json["held"], done.json["resolved"]) == (held, repeats - 1 - held)
+
+
+@FOLDER
+@pytest.mark.parametrize(("on_the_cutoff", "resolved"), [(1100, 1), (400, 0)])
+def test_a_row_for_the_day_of_asking_shows_filling_only_if_it_is_low(
+    board, on_the_cutoff, resolved
+):
+    def daily(*later):
+        days = pd.date_range(end="2025-08-05", periods=len(PAST))
+        days = pd.date_range(days[0], periods=len(PAST) + len(later)).date
+        return "".join(map("{},Aldport,{}\n".format, days, [*PAST, *later]))
+
+    board.ask(daily(on_the_cutoff), "2025-08-07", 'period = "day"')
+    assert board.resolve(DUE, daily(1100, 1120)).json["resolved"] == resolved

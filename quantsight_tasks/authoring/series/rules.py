@@ -77,12 +77,24 @@ def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:
         older, last = known.figures[:-FIGURES_FROZEN], known.figures[-FIGURES_FROZEN:]
         spread = older[:: len(older) // FIGURES_FROZEN or 1][:FIGURES_FROZEN]
         figures = {figure.end: figure.value for figure in spread + last}
-        newest = max([series.last_row, *(end for end, value in series.written.items() if value)])
-        fills = series.is_under_way(newest, min(series.copied_on or date.max, utc_today()))
         rules.series[series.id] = SeriesRule(
-            key=series.key, figures=figures, is_unterminated=series.is_unterminated, fills=fills
+            key=series.key,
+            figures=figures,
+            is_unterminated=series.is_unterminated,
+            fills=_fills(known),
         )
     return rules.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def _fills(known: KnownSeries) -> bool:
+    """Return whether a copy shows a period before its last day, or on it with a low figure."""
+    series = known.series
+    day = min(series.copied_on or date.max, utc_today())
+    least = min(figure.value for figure in known.figures[-FIGURES_FROZEN:])
+    return any(
+        value and series.is_under_way(end, day) and (day < end or value < least)
+        for end, value in series.written.items()
+    )
 
 
 def read_rules(questions_file: Path) -> Rules:
