@@ -310,7 +310,8 @@ def test_every_server_is_checked_asked_about_and_resolved_in_two_weeks(mirror):
     assert len(set(subjects)) == len(subjects)
 
     done = resolved_on("2026-11-23").json
-    assert (done["resolved"], done["held"]) == (len(questions), 0)
+    # One newest figure is a third below the one before, so it waits for the next.
+    assert (done["resolved"], done["held"]) == (len(questions) - 1, 0)
     outcomes = {row["id"]: row for row in read_rows("set/outcomes.jsonl")}
     dollar = outcomes["euro-rates.per-euro-us-dollars.2026-11-18"]
     request = Request("GET", "/data-api.ecb.europa.eu/D.USD.EUR", None, {})

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import time_machine
-from helpers import read_rows
+from helpers import ROOT, read_rows
 from series_helpers import built, commit, declare, resolved_on, stored_answers
 from servers import serving
 
@@ -35,11 +35,11 @@ class Board:
     """Publishes in one of four ways. No file keeps its time, and no snapshot is kept."""
 
     def __init__(self, way):
-        self.way, self.text = way, ""
+        self.way, self.header, self.text = way, "date,port,value", ""
         self.file = Path("ships.csv" if way == "table" else "mine/harbours/ships.csv")
 
     def publish(self, day, rows):
-        self.text = f"date,port,value\n{rows}"
+        self.text = f"{self.header}\n{rows}"
         if self.way == "git":
             commit("board", day, {"ships.csv": self.text})
 
@@ -194,6 +194,32 @@ def test_a_damaged_record_of_looks_is_named_and_left_alone(board, line):
     done = board.resolve(DUE, weekly(1100, 1020))
     assert (done.status, "looks.jsonl, line 1" in done.err, stored_answers()) == (1, True, {})
     assert Path("set/looks.jsonl").read_text() == line
+
+
+@FOLDER
+def test_a_stored_record_of_looks_is_read(board):
+    board.ask(weekly())
+    shutil.copy(ROOT / "tests/fixtures/looks-1/looks.jsonl", "set")
+    assert board.resolve(DUE, weekly(1100, 1010)).json["pending"] == 1
+
+
+@FOLDER
+def test_a_figure_that_is_set_ahead_is_never_part_filled(board):
+    board.ask(weekly(), measure=f"{WEEKS}\nset_ahead = true")
+    board.resolve(ASKED, weekly(1100, 820))
+    assert board.resolve(DUE).json["resolved"] == 1
+
+
+@FOLDER
+@pytest.mark.parametrize(("released", "resolved"), [("2025-08-15", 0), (DUE, 1)])
+def test_a_stacked_release_dates_its_own_figures(board, released, resolved):
+    def stacked(day, *later):
+        return weekly(*later).replace("\n", f",{day}\n")
+
+    board.header = "date,port,value,release"
+    board.ask(stacked(CUTOFF), measure=f'{WEEKS}\nrelease = "release"')
+    rows = stacked(CUTOFF) + stacked(released, 1100, 820 if resolved else 1010)
+    assert board.resolve(DUE, rows).json["resolved"] == resolved
 
 
 def answers():

@@ -117,13 +117,15 @@ class Copy:
             if may_be_cut and read_again(measure, lengthened=True) not in (None, value):
                 fault = CUT_CAUSE
         shown = series.written.get(end)
+        # Stacked releases carry their own dates.
+        newest = max(one.published for one in series.versions) if measure.release else day
         return Sighting(
             day=day,
             source=provenance(self._source, self._files),
             value=value,
             fault=fault,
             mark="" if shown is None else text_hash(f"{question.target} {shown:.12g}", 8),
-            is_early=day <= end if self._files.downloaded else series.is_under_way(end, day),
+            is_early=day <= end if self._files.downloaded else series.is_under_way(end, newest),
             is_low=shown is not None and is_low(question, shown, written),
             is_closed=_is_closed(series, end, written),
             is_passed=max(figures, default=end) > end,
