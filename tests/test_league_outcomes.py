@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -25,6 +26,7 @@ from servers import Response, serving
 
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.clock import utc_today
+from quantsight_tasks.questions.rounds import midnight
 
 
 def test_each_source_is_downloaded_once_a_run_and_only_when_needed():
@@ -130,9 +132,10 @@ def test_a_source_that_is_a_little_late_or_down_before_it_is_due_fails_nothing(s
 def test_a_replay_of_a_folder_keeps_no_look():
     publish(day(0))
     start(questions=6, horizons=[6, 6])
-    for number, published in [(0, 0), (5, 4)]:
-        publish(day(published))
-        on(30, "run", "--replay", day(number))
+    on(30, "run", "--replay", day(0))
+    publish(day(4))
+    os.utime("mine/harbours/ships.csv", (midnight(day(3)).timestamp(),) * 2)
+    assert "before they were due" in on(30, "run", "--replay", day(5)).err
     assert not (LEAGUE / "looks.jsonl").exists()
 
 
