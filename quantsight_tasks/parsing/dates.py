@@ -4,7 +4,8 @@ import calendar
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from typing import Literal
 
 from dateutil import parser
@@ -62,6 +63,23 @@ def date_as_written(value: object, order: DateOrder | None = None) -> date:
     '2025-08-31'
     """
     return _only_day(value, order, {moment.date() for moment in _moments(value, order)})
+
+
+@lru_cache(maxsize=1024)
+def local_day(value: str) -> date | None:
+    """Return the other day that a time in UTC means, if it was a local day's start or end.
+
+    >>> [str(local_day(f"2026-01-31T{time}")) for time in ("23:00Z", "04:59:59Z", "23:00")]
+    ['2026-02-01', '2026-01-30', 'None']
+    """
+    with suppress(ValueError, OverflowError):
+        moment = _moments(value, None)[0]
+        clock = f"{moment:%H:%M:%S}" if moment.utcoffset() == timedelta(0) else ""
+        if re.fullmatch(r"(11|1[3-9]|2\d):(00|15|30):00", clock):
+            return moment.date() + timedelta(days=1)
+        if re.fullmatch(r"0\d:[25]9:59", clock):
+            return moment.date() - timedelta(days=1)
+    return None
 
 
 def possible_days(value: object, order: DateOrder | None = None) -> set[date]:

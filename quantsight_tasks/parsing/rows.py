@@ -17,6 +17,9 @@ MAX_COLUMNS_LISTED = 40
 # news-please writes a missing value as the word None.
 _BLANKS = frozenset(("", "None", "null", "NULL", "NaN", "NaT", "N/A", "#N/A"))
 
+# Says whether a column is read, given its name and those of all the columns.
+IsUsed = Callable[[str, Collection[str]], bool]
+
 
 class MissingHeaderError(UserError):
     """Reports that a table has no row that names the required columns.
@@ -59,11 +62,13 @@ class Header:
     """Recognises a header row: it has a name from each of `required`, and one passing `also`.
 
     It is looked for in the first `lines` lines, of which comments that start with # don't count.
+    `is_used` tells the columns in which a workbook's formulas must have results. By default, all.
     """
 
     required: Sequence[Collection[str]]
     also: Callable[[str], bool] | None = None
     lines: int = 30
+    is_used: IsUsed | None = field(default=None, kw_only=True)
 
     def matches(self, path: Path, cells: Sequence[object]) -> bool:
         """Return whether these cells are the header. One with a repeated name is refused."""
@@ -79,6 +84,12 @@ class Header:
     def needs(self, name: str) -> bool:
         """Return whether a column of this name may be read."""
         return bool(name)
+
+    def uses(self, heading: object, headings: Sequence[object]) -> bool:
+        """Return whether the cells under a heading, as the file spells it, are read."""
+        if self.is_used:
+            return self.is_used(field_name(heading), set(map(field_name, headings)))
+        return self.needs(field_name(heading)) or self.needs(str(heading))
 
     def wanted(self) -> str:
         """Return in words what the header must hold."""

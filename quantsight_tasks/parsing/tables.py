@@ -15,7 +15,7 @@ from zipfile import BadZipFile
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.delimited import delimited_rows
 from quantsight_tasks.parsing.json_rows import json_lines_rows, json_rows
-from quantsight_tasks.parsing.rows import Header, Row, record_row
+from quantsight_tasks.parsing.rows import Header, IsUsed, Row, record_row
 from quantsight_tasks.parsing.workbooks import workbook_rows
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or Excel (.xlsx)"
@@ -30,7 +30,10 @@ _DAMAGED_FILE_ERRORS = (
 
 
 def read_rows(
-    path: Path, required: Sequence[Collection[str]], also: Callable[[str], bool] | None = None
+    path: Path,
+    required: Sequence[Collection[str]],
+    also: Callable[[str], bool] | None = None,
+    is_used: IsUsed | None = None,
 ) -> Iterator[Row]:
     """Yield a file's rows, and raise `UserError` if it can't be read to its end.
 
@@ -39,11 +42,12 @@ def read_rows(
         required: A table's header is its first row with a name from each of these. In JSON, the
             first of them tells a record from an envelope around the records.
         also: A test that one more of the header's names must pass.
+        is_used: Tells the columns in which a workbook's formulas must have results.
 
     Example:
         `read_rows(Path("my.csv"), [("question",), ("answer", "resolution")])`
     """
-    return rows_under(Header(required, also), path)
+    return rows_under(Header(required, also, is_used=is_used), path)
 
 
 def rows_under(header: Header, path: Path, content: bytes | None = None) -> Iterator[Row]:

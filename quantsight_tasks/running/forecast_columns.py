@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,13 @@ from functools import cached_property
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import NumberStyle, number_cell
 from quantsight_tasks.parsing.rows import Row, column_names, field_name
+from quantsight_tasks.running.forecast_levels import (
+    LEVEL_COLUMNS,
+    SPANS,
+    level_cell,
+    level_column,
+    read_level,
+)
 from quantsight_tasks.scoring.quantiles import interval_levels
 
 _QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
@@ -17,7 +24,6 @@ _VALUES = ("value", "predicted", "prediction", "forecast")
 _OUTPUT_TYPES = ("output_type", "type")
 _LOWER = ("lower", "lower_bound", "low", "lo", "yhat_lower")
 _UPPER = ("upper", "upper_bound", "high", "hi", "yhat_upper")
-_STATED_LEVELS = ("confidence_level", "interval_range", "level", "confidence")
 
 # These read names as `field_name` spells them. A bound at a level: "Lo 80", "AutoETS-hi-97.5".
 _BOUND = re.compile(
@@ -36,11 +42,13 @@ class Layout:
         confidence: The level of the intervals that are scored.
         levels: The level of each column whose name states one.
         in_percent: Whether a column of quantiles has 95, and not 0.95.
+        stated_in: The column that states the level of each row's lower and upper, if any.
     """
 
     confidence: float
     levels: dict[str, float]
     in_percent: bool
+    stated_in: str
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
@@ -56,15 +64,35 @@ class Layout:
         """Return a row's values by level, or raise a `ValueError` if its level is wrong."""
         if is_quantile(row):
             return {self._level_of(row): _cell(row, _VALUES)}
-        low, high = self.bounds
+        stated = self._stated_level(row)
+        low, high = self.bounds if stated is None else interval_levels(stated)
         named = [(low, _cell(row, _LOWER)), (high, _cell(row, _UPPER))]
-        named += [(level, _cell(row, [name])) for name, level in self.levels.items()]
+        # Where levels are stacked, each row repeats the other columns.
+        if not self.other_level(row):
+            named += [(level, _cell(row, [name])) for name, level in self.levels.items()]
         cells = {self._snapped(level): cell for level, cell in named if cell is not None}
-        if cells.keys().isdisjoint((low, high)):
+        if cells.keys().isdisjoint(map(self._snapped, (low, high))):
             return {}
-        self._check_stated_level(row)
         self._check_columns_agree(row)
         return cells
+
+    def other_level(self, row: Row) -> str:
+        """Say which level a row states for its bounds, unless it is the one that is scored."""
+        stated = self._stated_level(row)
+        if stated is None or math.isclose(stated, self.confidence, abs_tol=1e-6):
+            return ""
+        return (
+            f"its {self.stated_in} is {level_cell(row, self.stated_in)}; give --confidence "
+            f"{stated:g}, or remove that column if it is not the interval's level"
+        )
+
+    def _stated_level(self, row: Row) -> float | None:
+        if not self.stated_in or _cell(row, _LOWER + _UPPER) is None:
+            return None
+        cell = str(level_cell(row, self.stated_in))
+        if (level := read_level(self.stated_in, cell)) is None and re.search(r"\d", cell):
+            raise ValueError(f"its {self.stated_in}, {cell}, is not a level such as 0.9")
+        return level
 
     def _level_of(self, row: Row) -> float:
         cell = _cell(row, _QUANTILES)
@@ -87,18 +115,6 @@ class Layout:
                     "quantile; give each level one column, named as in q0.05 and q0.5"
                 )
 
-    def _check_stated_level(self, row: Row) -> None:
-        for name in _STATED_LEVELS:
-            stated = _cell(row, [name])
-            # A word such as "national" or "high" is another kind of level.
-            if stated is not None and re.match(r"[\d.,]", str(stated)):
-                level = _share(stated)
-                if not math.isclose(level / 100 if level > 1 else level, self.confidence):
-                    raise ValueError(
-                        f"its {name} is {stated}, not {self.confidence}; give --confidence, or "
-                        f"keep the rows of one level with --where {name}=VALUE"
-                    )
-
 
 def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> Layout:
     """Return the layout of a file's rows. `model` chooses among columns such as "ETS-lo-90"."""
@@ -109,7 +125,8 @@ def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> Layo
         own = _columns_of_model(names, models, model)
     elif "median" in names:
         own = {"median": 0.5} | own
-    return Layout(confidence, own, _levels_are_percentiles(rows))
+    bounded = [(row, _width(row)) for row in rows if _cell(row, _LOWER + _UPPER) is not None]
+    return Layout(confidence, own, _levels_are_percentiles(rows), level_column(bounded))
 
 
 def models_in(rows: Sequence[Row]) -> list[str]:
@@ -127,6 +144,14 @@ def is_forecast_column(name: str) -> bool:
     """Return whether a column of this name holds a forecast's values."""
     is_named = name in (*_VALUES, *_LOWER, *_UPPER)
     return is_named or bool(_BOUND.fullmatch(name) or _QUANTILE.fullmatch(name))
+
+
+def is_layout_column(name: str, names: Collection[str]) -> bool:
+    """Return whether a column, among these, holds quantiles or says which they are."""
+    if name in (*_VALUES, *_OUTPUT_TYPES):
+        return any(other in names for other in _QUANTILES)
+    is_level = name in (*_QUANTILES, *LEVEL_COLUMNS) and name not in SPANS
+    return is_level or is_forecast_column(name) or name.endswith("median")
 
 
 def is_from_prophet(rows: Sequence[Row]) -> bool:
@@ -183,6 +208,14 @@ def _number(column: re.Match[str]) -> float:
 def _cell(row: Row, names: Sequence[str]) -> object:
     """Return the first of these cells that is filled in. R writes an empty one as NA."""
     return row.first(name for name in names if row.fields.get(name) != "NA")
+
+
+def _width(row: Row) -> float:
+    try:
+        lower, upper = (float(str(_cell(row, side)).replace(",", ".")) for side in (_LOWER, _UPPER))
+    except ValueError:
+        return math.nan
+    return upper - lower
 
 
 def _share(cell: object) -> float:

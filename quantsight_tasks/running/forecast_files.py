@@ -30,14 +30,14 @@ from quantsight_tasks.running.forecast_columns import (
     is_quantile,
     models_in,
 )
+from quantsight_tasks.running.forecast_dates import HUB_ORIGINS
 from quantsight_tasks.running.forecast_matching import IDS, Matcher, Unasked, find_matcher
 from quantsight_tasks.running.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
 from quantsight_tasks.scoring.quantiles import Quantiles, central_interval
 
 MAX_PROBLEMS_SHOWN = 50
 
-# The columns in which hubs and backtests say when a forecast was made.
-_ORIGINS = ("reference_date", "forecast_date", "origin_date", "cutoff")
+_ORIGINS = (*HUB_ORIGINS, "cutoff")
 
 
 class FileForecasts(NamedTuple):
@@ -102,16 +102,16 @@ def read_file_forecasts(
         dropped: The ids of the questions that only earlier editions of the set have.
     """
     labels, wanted = labels or SeriesLabels(), dict(where or {})
-    rows = read_forecast_rows(path, labels)
-    if confidence is None and is_from_prophet(rows):
-        raise UserError(
-            f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
-            "interval_width as --confidence. Prophet's default is 0.8."
-        )
+    rows = read_forecast_rows(path, labels, wanted)
     is_in_header = "model" in wanted and "model" not in column_names(rows) and models_in(rows)
     model = " and ".join(wanted.pop("model")) if is_in_header else ""
     rows = chosen_rows(rows, wanted, path)
     layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
+    if confidence is None and not layout.stated_in and is_from_prophet(rows):
+        raise UserError(
+            f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
+            "interval_width as --confidence. Prophet's default is 0.8."
+        )
     match = find_matcher(rows, questions, labels, wanted, dropped)
     forecasts, unasked = _collect(rows, layout, match)
     if not forecasts:
@@ -158,7 +158,7 @@ def _collect(
         except ValueError as error:
             problems.setdefault(key, f"{row.place}: {error}")
     for id, forecast in forecasts.items():
-        for cause in _faults(forecast, layout.bounds):
+        for cause in _faults(forecast, layout):
             problems.setdefault(id, f"{forecast.row.place}: {id!r} {cause}")
     _refuse(list(problems.values()))
     return list(forecasts.values()), unasked
@@ -209,8 +209,10 @@ def _repeat(question: Question, earlier: Row, row: Row, layout: Layout) -> Value
     )
 
 
-def _faults(forecast: _Forecast, levels: tuple[float, float]) -> Iterator[str]:
-    values = forecast.values
+def _faults(forecast: _Forecast, layout: Layout) -> Iterator[str]:
+    values, levels = forecast.values, layout.bounds
+    if values.keys().isdisjoint(levels) and (other := layout.other_level(forecast.row)):
+        yield f"has no {layout.confidence * 100:g}% interval: {other}"
     for side, level in zip(("lower", "upper"), levels, strict=True):
         if level not in values:
             hint = f"{level:.6g} quantile; add it, or give another --confidence"

@@ -3,21 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import date
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
-import pandas as pd
-
-from quantsight_tasks.authoring.series.calendars import Calendar
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import loosely, text_cell
-from quantsight_tasks.parsing.dates import DateOrder, date_order
-from quantsight_tasks.parsing.periods import read_period
 from quantsight_tasks.parsing.rows import Row, column_names, field_name
 from quantsight_tasks.questions.columns import ID_COLUMNS
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.running.forecast_dates import (
+    check_week_starts,
+    date_checker,
+    holds,
+    period_reader,
+)
 
 IDS = (*ID_COLUMNS, "unique_id", "item_id", "target")
 _DATES = ("target_end_date", "target_date", "ds", "timestamp", "date", "period", "month", "time")
@@ -40,17 +41,14 @@ class Unasked(NamedTuple):
 Matcher = Callable[[Row], Question | Unasked]
 
 
-class _Period(NamedTuple):
-    """Holds the days that a cell names. `kind` is "month" for 2026-03, and empty for one day."""
-
-    first: date
-    last: date
-    kind: str
-
-
 def date_columns(labels: SeriesLabels) -> list[str]:
     """Return the names of the column that dates a forecast's period, the likeliest first."""
     return [*_DATES[:2], *map(field_name, filter(None, [labels.date_column])), *_DATES[2:]]
+
+
+def matching_columns(labels: SeriesLabels) -> set[str]:
+    """Return the names of all the columns that may say what a row is about."""
+    return {*IDS, *_SERIES, *_KINDS, *date_columns(labels), *_label_columns(labels)}
 
 
 def find_matcher(
@@ -73,8 +71,12 @@ def find_matcher(
         return _by_id(by_id, gone)
     series_of = _series_finder(names, questions, labels, gone)
     match = _by_series_and_date(rows, when, questions, series_of, gone)
-    own = {field_name(name) for columns in labels.labels.values() for name in columns}
+    own = _label_columns(labels)
     return _of_one_kind(match, [name for name in _KINDS if name in names - own - set(chosen)])
+
+
+def _label_columns(labels: SeriesLabels) -> set[str]:
+    return {field_name(name) for columns in labels.labels.values() for name in columns}
 
 
 def _id_spellings(row: Row) -> tuple[str, ...]:
@@ -112,19 +114,21 @@ def _by_series_and_date(
     by_series = defaultdict(list)
     for question in questions:
         by_series[question.series].append(question)
-    order = date_order(row.fields.get(when) for row in rows)
-    periods: dict[str, _Period] = {}
+    read, days = period_reader(rows), defaultdict(set)
+    for row in rows:
+        with suppress(ValueError):
+            days[series_of(row)].add(read(row, when).last)
+    check = date_checker(rows, when, read)
 
     def match(row: Row) -> Question | Unasked:
-        if (cell := row.fields.get(when)) is None:
-            raise ValueError(f"its {when} is blank")
-        if (written := str(cell)) not in periods:
-            periods[written] = _period(cell, order)
-        series, period = series_of(row), periods[written]
-        found = [question for question in by_series.get(series, ()) if _holds(question, period)]
+        period, series = read(row, when), series_of(row)
+        found = [question for question in by_series.get(series, ()) if holds(question, period)]
         if len(found) > 1:
             raise ValueError(f"both {found[0].id!r} and {found[1].id!r} ask about it; give its id")
         if found:
+            check(row, found[0])
+            if series in days:
+                check_week_starts(when, days.pop(series), by_series[series])
             return found[0]
         return Unasked(f"{series} on {period.last}", f"{series}.{period.last}" in dropped)
 
@@ -147,28 +151,6 @@ def _of_one_kind(match: Matcher, columns: list[str]) -> Matcher:
         return found
 
     return checked
-
-
-def _period(cell: object, order: DateOrder | None) -> _Period:
-    day, kind = read_period(cell, order)
-    calendar = Calendar(kind or "day")
-    last = calendar.ends(pd.Series([pd.Timestamp(day)])).iloc[0].date()
-    return _Period(calendar.start(last), last, kind)
-
-
-def _holds(question: Question, period: _Period) -> bool:
-    """Return whether a day is in a question's period, or a named period is just that one."""
-    if (end := question.resolution_date) is None:
-        return False
-    start = question.period_start or end
-    if period.last < start or end < period.first:
-        return False
-    if period.kind and (period.first, period.last) != (start, end):
-        raise ValueError(
-            f"it names a {period.kind}, {period.first} to {period.last}, but the set asks about "
-            f"{start} to {end}; if that is what it forecasts, give the date {end}"
-        )
-    return True
 
 
 def _series_finder(

@@ -1,6 +1,6 @@
 """Reads the rows of a forecasts file, and picks those that the user asks for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -9,22 +9,27 @@ from quantsight_tasks.parsing.cells import loosely, text_cell
 from quantsight_tasks.parsing.rows import MissingHeaderError, Row, column_names
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.questions.manifest import SeriesLabels
-from quantsight_tasks.running.forecast_columns import is_forecast_column
-from quantsight_tasks.running.forecast_matching import IDS, date_columns
+from quantsight_tasks.running.forecast_columns import is_forecast_column, is_layout_column
+from quantsight_tasks.running.forecast_matching import IDS, date_columns, matching_columns
 
 MAX_ROWS = 1_000_000
 LAYOUTS = "id, lower and upper, or id, quantile and value. A series and a date may replace the id"
 
 
-def read_forecast_rows(path: Path, labels: SeriesLabels) -> list[Row]:
+def read_forecast_rows(path: Path, labels: SeriesLabels, chosen: Collection[str] = ()) -> list[Row]:
     """Return the rows below the header that names an id, or else a date and a forecast."""
+    known = {*matching_columns(labels), *chosen, "unit"}
+
+    def is_used(name: str, names: Collection[str]) -> bool:
+        return name in known or is_layout_column(name, names)
+
     headers = [
         (IDS, lambda name: name not in IDS),
         (tuple(date_columns(labels)), is_forecast_column),
     ]
     for keys, also in headers:
         try:
-            rows = list(islice(read_rows(path, [keys], also), MAX_ROWS + 1))
+            rows = list(islice(read_rows(path, [keys], also, is_used), MAX_ROWS + 1))
         except MissingHeaderError as error:
             found = error.found
             continue
