@@ -11,7 +11,7 @@ from quantsight_tasks.analysis.estimates import TableRow
 from quantsight_tasks.analysis.gate import Pair, Verdict, judge
 from quantsight_tasks.analysis.naming import edition_in
 from quantsight_tasks.analysis.ranking_score import BY_MLIS, BY_WIS
-from quantsight_tasks.analysis.results import read_results
+from quantsight_tasks.analysis.results import edit_warnings, read_results
 from quantsight_tasks.analysis.statistics import LEVEL
 from quantsight_tasks.analysis.tables.open_sets import days_after_cutoff
 from quantsight_tasks.analysis.tables.pairing import (
@@ -22,6 +22,7 @@ from quantsight_tasks.analysis.tables.pairing import (
     scores_by_question,
 )
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
 from quantsight_tasks.questions.editions import edition_text
 from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
 
@@ -110,6 +111,8 @@ def _finished_runs(location: str) -> pd.DataFrame:
         raise UserError(f"Not every log in {location} can be used. {reasons}")
     if rows.empty:
         raise UserError(f"{location} holds no log of these tasks.")
+    for warning in edit_warnings(rows):
+        say(warning)
     return rows
 
 

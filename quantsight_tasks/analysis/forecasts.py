@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -36,6 +37,7 @@ class Forecast:
         question: What was asked, with the answer that the log holds, if any.
         quantiles: The forecast. No answer has none.
         activity: The scorer's counts of what the model did.
+        logged: The values that the log holds under our scorers' names.
     """
 
     sample: EvalSampleSummary
@@ -43,6 +45,7 @@ class Forecast:
     question: Question
     quantiles: Quantiles
     activity: dict[str, Any]
+    logged: Mapping[str, object]
 
     @property
     def interval(self) -> Interval | None:
@@ -132,18 +135,24 @@ def _read_forecast(sample: EvalSampleSummary, log: Log) -> Forecast:
     record = SampleRecord.read(sample.metadata)
     if not log.is_ours and log.uses_wis:
         record = replace(record, asks_quantiles=True)
-    target = "".join(sample.target)
+    target, logged = "".join(sample.target), {}
     if sample.error:
         truth, stored = parse_number(target, record.unit) if target else None, {}
     else:
-        stored = _scores(sample, _needed_scorers(record, target, log))[0].metadata or {}
-        if "lower" not in stored:
+        needed = _needed_scorers(record, target, log)
+        scores = _scores(sample, needed)
+        first = scores[needed[0]]
+        # Someone else's task may have a scorer of its own under one of our names.
+        own = (name for name in scores if log.is_ours or scores[name].answer == first.answer)
+        logged = {name: scores[name].value for name in own if name in (*SCORERS, "wis")}
+        stored = first.metadata or {}
+        if not {"lower", "upper", "truth"} <= stored.keys():
             raise ValueError("its scores hold no interval; score it again with our scorers")
         truth = stored["truth"]
     words = sample.description or (sample.input if isinstance(sample.input, str) else "")
     question = record.as_question(truth, str(sample.id), words)
     summary = sample.model_copy(update={"input": "", "metadata": {}, "scores": None})
-    return Forecast(summary, record, question, _quantiles(stored, record), stored)
+    return Forecast(summary, record, question, _quantiles(stored, record), stored, logged)
 
 
 def _quantiles(stored: dict[str, Any], record: SampleRecord) -> Quantiles:
@@ -162,7 +171,7 @@ def _needed_scorers(record: SampleRecord, target: str, log: Log) -> tuple[str, .
     return ("wis",) if log.uses_wis else ("mlis",)
 
 
-def _scores(sample: EvalSampleSummary, needed: tuple[str, ...]) -> list[Score]:
+def _scores(sample: EvalSampleSummary, needed: tuple[str, ...]) -> dict[str, Score]:
     # Scoring again appends mlis1, mlis2 and so on. The last counts.
     scores = {
         re.sub(r"^quantsight_tasks/|\d+$", "", name): score
@@ -172,4 +181,4 @@ def _scores(sample: EvalSampleSummary, needed: tuple[str, ...]) -> list[Score]:
         raise ValueError(f"it has no {' or '.join(missing)} scores; add them with `inspect score`")
     if len({scores[name].answer for name in needed}) > 1:
         raise ValueError("its scorers read different answers; score it again with all three")
-    return [scores[name] for name in needed]
+    return scores

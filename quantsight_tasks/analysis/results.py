@@ -21,6 +21,7 @@ from quantsight_tasks.analysis.logs import (
 from quantsight_tasks.analysis.naming import name_runs
 from quantsight_tasks.analysis.outcomes import SetOutcomes, outcome_columns, outcomes_of
 from quantsight_tasks.analysis.runs import describe_run, read_runs, runs_by_set, value_hash
+from quantsight_tasks.analysis.scores import EDITS_UNUSED, edit_notes, is_edited, score_columns
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.forecasting.arguments import read_day
 from quantsight_tasks.forecasting.contamination import Knowledge
@@ -29,8 +30,6 @@ from quantsight_tasks.progress import without_controls
 from quantsight_tasks.questions.editions import SHOWED_REVISED_HISTORY
 from quantsight_tasks.questions.rounds import read_rounds
 from quantsight_tasks.questions.sets import LEAGUE_FILE
-from quantsight_tasks.scoring.distribution import DistributionScores, score_distribution
-from quantsight_tasks.scoring.forecast import Scores, score_forecast
 from quantsight_tasks.scoring.quantiles import by_level
 
 _MAY_BE_MISSING = (col.TRUTH, col.LOWER, col.UPPER, col.REFERENCE_LOWER, col.REFERENCE_UPPER)
@@ -59,7 +58,15 @@ def load_results(
     results, unranked = read_results(log_dir, count_errors, prices)
     for log, reason in unranked:
         logger.warning(without_controls(f"Left out {log}: {reason}."))
+    for warning in edit_warnings(results):
+        logger.warning(without_controls(warning))
     return results
+
+
+def edit_warnings(results: pd.DataFrame) -> list[str]:
+    """Return a line for each run whose scores were edited in Inspect."""
+    runs = results[[col.LOG, col.NOTES]].drop_duplicates().to_numpy()
+    return [f"{log}: {notes}." for log, notes in runs if EDITS_UNUSED in notes]
 
 
 def read_results(
@@ -76,11 +83,16 @@ def read_results(
     for (identity, *_), own in runs_by_set(runs).items():
         for run, outcomes in outcomes_of(own).items():
             version = value_hash([identity, outcomes.disputed]) if outcomes.disputed else identity
-            described[run] = describe_run(run, version, outcomes.notes_on(run))
+            edited = []
             for forecast in run.forecasts:
                 row = _question(forecast) | _forecast(run.log, forecast, prices)
-                for column, value in (row | _outcome(forecast, outcomes)).items():
+                row |= _outcome(forecast, outcomes)
+                edited += [forecast] if is_edited(forecast, row) else []
+                for column, value in row.items():
                     columns[column].append(value)
+            copy = run.shown_log if run.shown_log is not run.log else None
+            notes = outcomes.notes_on(run) + edit_notes(edited, copy)
+            described[run] = describe_run(run, version, notes)
     results = name_runs([described[run] for run in runs]).merge(pd.DataFrame(columns), on=col.RUN)
     results = results[list(col.RESULTS)].astype(dict.fromkeys(_MAY_BE_MISSING, float))
     return results, unreadable + unranked
@@ -135,25 +147,8 @@ def _outcome(forecast: Forecast, outcomes: SetOutcomes) -> dict[str, Any]:
     stored, held = outcomes.stored.of(question), outcomes.held.of(question)
     # An open question's answer in a log is only a scored copy's, which may be out of date.
     truth = stored.answer if stored else None if is_open else question.answer
-    scores = Scores(math.nan, math.nan, float(bool(forecast.quantiles)))
-    of_nine = DistributionScores()
-    if truth is not None:
-        answered = question.model_copy(update={"answer": truth})
-        scores = score_forecast(forecast.interval, answered, float(forecast.record.confidence))
-        if forecast.record.asks_quantiles:
-            of_nine = score_distribution(forecast.quantiles, answered)
     due = outcomes.schedule.due(question) if is_open else None
-    return {
-        **outcome_columns(truth, stored, held, due),
-        col.MLIS: scores.mlis,
-        col.COVERAGE: scores.coverage,
-        col.ANSWERED: scores.answered,
-        col.REFERENCE_MLIS: scores.reference_mlis,
-        col.SCALED_MLIS: scores.scaled_mlis,
-        col.WIS: of_nine.wis,
-        col.REFERENCE_WIS: of_nine.reference_wis,
-        col.SCALED_WIS: of_nine.scaled_wis,
-    }
+    return outcome_columns(truth, stored, held, due) | score_columns(forecast, truth)
 
 
 def _contamination(log: Log, forecast: Forecast) -> str:

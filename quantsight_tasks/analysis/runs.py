@@ -71,6 +71,9 @@ def read_runs(logs: list[Log], count_errors: bool) -> tuple[list[Run], list[Unra
                     forecasts = read_forecasts(log, count_errors)
                 except ValueError as reason:
                     unranked.append(Unranked(log.name, str(reason)))
+                    # Its scored copies and earlier attempts hold the same samples.
+                    if log.header.invalidated:
+                        break
                     continue
                 runs.append(Run(log, forecasts, [one for one in attempts if one.is_copy]))
                 break

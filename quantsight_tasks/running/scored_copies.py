@@ -11,8 +11,9 @@ from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
 from quantsight_tasks.analysis.logs import Unranked, find_logs
 from quantsight_tasks.analysis.outcomes import asked_in, set_file
 from quantsight_tasks.analysis.runs import Run, read_runs, value_hash
+from quantsight_tasks.analysis.scores import edit_notes, is_edited, is_edited_copy
 from quantsight_tasks.forecasting.tasks import answer_to_target
-from quantsight_tasks.progress import progress
+from quantsight_tasks.progress import progress, say
 from quantsight_tasks.questions.outcomes import Outcomes
 from quantsight_tasks.questions.record import asked_hash
 from quantsight_tasks.questions.sets import QuestionSet
@@ -52,8 +53,13 @@ def write_scored_copies(question_set: QuestionSet, stored: Outcomes, log_dir: Pa
             if own:
                 copies.runs += 1
                 answers = {id: one.answer for id in asked if (one := stored.of(asked[id]))}
+                for note in edit_notes(filter(is_edited, run.forecasts)):
+                    say(f"{run.log.name}: {note}.")
+                if edited := next(filter(is_edited_copy, run.copies), None):
+                    reason = "it was edited, so it is kept as it is; move it away to get a new one"
+                    copies.skipped.append(Unranked(edited.name, reason))
                 # A copy also records where the set is now.
-                if answers or run.copies or home != question_set.file:
+                elif answers or run.copies or home != question_set.file:
                     copies.paths.append(_copy(run, answers, question_set.file, log_dir))
             advance(1)
     return copies
