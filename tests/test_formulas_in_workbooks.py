@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from helpers import QUESTIONS, quantsight, write_rows
-from series_helpers import WINDOW, built, from_series
+from series_helpers import WINDOW, built, declare, from_series
 
 from quantsight_tasks import Interval, Question, load_questions
 from quantsight_tasks.retrieval.articles import ArticleReader
@@ -112,3 +112,27 @@ def test_a_table_needs_its_dates_and_figures_but_not_its_total():
     assert CAUSE in from_series(*TABLE, "--wide", "--by", "port", sources=()).err
     save(*rows, ["Total", "=SUM(B2:B40)"])
     assert built(*LONG, sources=())
+
+
+def test_formulas_that_are_not_read_refuse_no_questions_answers_or_articles():
+    (question,) = load_questions(save(["question", "answer", "check"], ["How many?", 1, "=B2"]))
+    assert question.answer == 1
+    write_rows("live/questions.jsonl", [QUESTIONS[0] | {"answer": None, "open": True}])
+    answers = save(["id", "answer", "check"], ["q0", 137, "=B2"])
+    assert quantsight("resolve", "live", "--answers", answers, "--log-dir", ".").status == 0
+    file = save(["text", "date", "words"], ["Ships came.", "2025-08-20", "=LEN(A2)"])
+    assert len(list(ArticleReader().read([file]))) == 1
+
+
+def test_a_mark_as_partial_needs_its_result():
+    save(["date", "value", "is_partial"], *([day, 5, "=A2>TODAY()"] for day in MONTHS))
+    assert f"its is_partial is {CAUSE}" in from_series(*LONG, sources=()).err
+
+
+def test_a_declared_sources_formula_is_no_figure():
+    declare('file = "f.xlsx"', csv="")
+    rows = [["date", "port", "value", "x"], *([d, "A", 99 + d.month, "=1"] for d in MONTHS)]
+    save(*rows).replace("mine/harbours/f.xlsx")
+    assert built(*WINDOW)
+    save(*rows, ["2026-04-01", "A", "=C2"], results=[0] * 40).replace("mine/harbours/f.xlsx")
+    assert CAUSE in from_series(*WINDOW, out="other").err

@@ -24,7 +24,8 @@ def read_answers(path: Path, questions: Sequence[Question], today: date) -> list
 
     A blank answer is still pending. The word "void", or a true `void` field, voids a question.
     """
-    rows = list(read_rows(path, [ID_COLUMNS, _ANSWER_COLUMNS]))
+    used = (*ID_COLUMNS, *_ANSWER_COLUMNS, "void")
+    rows = list(read_rows(path, [ID_COLUMNS, _ANSWER_COLUMNS], None, lambda name, _: name in used))
     style = number_style([row for row in rows if not _is_void(row)], _ANSWER_COLUMNS)
     by_id = {question.id: question for question in questions}
     outcomes = Outcomes()

@@ -1,6 +1,6 @@
 """Finds which of a file's columns hold the fields of a question."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -59,6 +59,13 @@ def flat_rows(row: Row) -> Iterator[Row]:
 def is_open(row: Row) -> bool:
     """Return whether a row has no answer yet, and says so."""
     return row.first(QUESTION_COLUMNS["answer"]) is None and is_true(row.fields.get("open"))
+
+
+def is_used(name: str, names: Collection[str]) -> bool:
+    """Return whether a column, among these, may hold a field of a question."""
+    if name == "title":
+        return "question" not in names
+    return any(name.removeprefix("question_") in own for own in QUESTION_COLUMNS.values())
 
 
 def columns_in_use(rows: list[Row]) -> Columns:

@@ -33,6 +33,7 @@ from quantsight_tasks.questions.columns import (
     columns_in_use,
     flat_rows,
     is_open,
+    is_used,
 )
 from quantsight_tasks.questions.record import Question
 
@@ -102,7 +103,9 @@ def read_question_file(path: Path, cutoff: date | None = None) -> QuestionFile:
 def _read_limited(path: Path) -> list[Row]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
-    every_row = (flat for row in read_rows(path, HEADER) for flat in flat_rows(row))
+    every_row = (
+        flat for row in read_rows(path, HEADER, is_used=is_used) for flat in flat_rows(row)
+    )
     rows = list(islice(every_row, MAX_QUESTIONS + 1))
     if len(rows) > MAX_QUESTIONS:
         raise UserError(f"{path} is over the limit of {MAX_QUESTIONS:,} questions. Split it.")

@@ -166,8 +166,12 @@ class ArticleReader:
         def may_be_date(name: str) -> bool:
             return name in self._columns["date"] or field_at(name).suggests_date
 
+        def is_used(name: str, _: Collection[str]) -> bool:
+            is_date = may_be_date(name) and not self._is_ignored(field_at(name))
+            return is_date or name in (*self._columns["text"], *self._columns["title"])
+
         try:
-            yield from read_rows(file, [self._columns["text"]], also=may_be_date)
+            yield from read_rows(file, [self._columns["text"]], may_be_date, is_used)
         except MissingHeaderError as error:
             yield Row(str(file), problem=f"it {error.found}, and needs a text and a date")
 

@@ -46,7 +46,8 @@ class _Columns(Header):
         return has_periods and super().matches(path, cells)
 
     def needs(self, name: str) -> bool:
-        return (name,) in self.required or (self.is_wide and self.is_period(name))
+        is_named = (name,) in self.required or bool(_YES_OR_NO_COLUMN.fullmatch(name))
+        return is_named or (self.is_wide and self.is_period(name))
 
     def wanted(self) -> str:
         periods = ["a column for each period"] if self.is_wide else []

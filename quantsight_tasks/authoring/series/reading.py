@@ -16,6 +16,7 @@ from quantsight_tasks.authoring.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.authoring.series.snapshot import FROM_FILE, Snapshot
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import loosely
+from quantsight_tasks.parsing.workbooks import with_formulas_marked
 
 BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
 
@@ -116,7 +117,8 @@ def _read_file(files: Snapshot, name: str, measure: Measure) -> pd.DataFrame:
     if suffix == ".xlsx":
         # openpyxl warns about styles, which are of no use here.
         warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-        sheet = pd.read_excel(files.open(name), measure.sheet, skiprows=measure.skip_rows)
+        book = with_formulas_marked(files.open(name))
+        sheet = pd.read_excel(book, measure.sheet, skiprows=measure.skip_rows, engine="openpyxl")
         return sheet.rename(columns=str)
     if suffix == ".json":
         return _json_table(files, name, measure.records)
