@@ -9,7 +9,6 @@ from quantsight_tasks.cli.options import Json
 from quantsight_tasks.cli.printing import print_facts, print_json, reserve_stdout_for_json
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.progress import say
 
 
@@ -44,6 +43,7 @@ def resolve(
 
     Example: quantsight resolve live-set --log-dir logs/live
     """
+    from quantsight_tasks.questions.outcomes import shown
     from quantsight_tasks.questions.sets import load_set
     from quantsight_tasks.running.resolving import resolve_set
 
@@ -79,12 +79,12 @@ def resolve(
     else:
         print_facts(facts | {"next_due": done.next_due or "none"})
     for one in done.held:
-        figure = "" if one.answer is None else f" at {_shown(one.answer)}"
+        figure = "" if one.answer is None else f" at {shown(one.answer)}"
         say(f"Held {one.id}{figure}: {one.held}.")
     if done.held:
         say("To confirm, correct or void a held figure, give it with --answers FILE.")
     for stored, given in done.differing:
-        say(f"Kept {_shown(stored.answer)} for {given.id}, not {_shown(given.answer)}.")
+        say(f"Kept {shown(stored.answer)} for {given.id}, not {shown(given.answer)}.")
     if done.differing:
         say("To replace a stored outcome, give the new one with --answers FILE --overwrite.")
     for log, reason in done.copies.skipped:
@@ -93,7 +93,3 @@ def resolve(
         say(f"Next: quantsight report {log_dir} --out report")
     else:
         say(f"No finished run of this set as open questions is in {log_dir}.")
-
-
-def _shown(answer: float | None) -> str:
-    return "void" if answer is None else format_number(answer)

@@ -105,7 +105,7 @@ def _on_trust(rounds: Sequence[RoundProof], stored: Outcomes) -> Iterator[str]:
     }
     for doubt, found in doubts.items():
         if found:
-            days = listed(str(one.round) for one in found)
+            days = listed(f"round {one.round}" for one in found)
             yield f"That {doubt}, in {'every round' if len(found) == len(rounds) else days}."
     if is_users := [outcome.is_users for outcome in stored]:
         yield (

@@ -17,8 +17,8 @@ jobs:
     runs-on: ubuntu-latest
     environment: github-pages
     env:
+      # Only to save downloads. What was paid for, and what resolving needs, is committed.
       KEPT: |
-        ~/.cache/inspect_ai
         ~/.cache/quantsight/git
         ~/.local/share/quantsight
     steps:
