@@ -462,3 +462,11 @@ def test_a_league_of_the_first_format_verifies_and_runs_by_the_new_rule():
         assert on(3, "run").status == 0
     assert "worked out by the new rule" in (LEAGUE / "site/index.html").read_text()
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_stored_league_with_sealed_outcomes_and_an_earlier_timestamp_verifies():
+    stored = ROOT / "tests/fixtures/league-2"
+    done = quantsight("league", "verify", stored, "--roots", stored / "root.pem", "--json").json
+    counts = [(one["entries_witnessed"], one["outcomes_witnessed"]) for one in done["rounds"]]
+    assert (counts, done["failed"]) == ([(2, 1), (1, 0)], [])
+    assert [(one["old"], one["new"]) for one in done["corrections"]] == [(5.39, 5.55)]

@@ -22,22 +22,8 @@ _UNSURE = (
 )  # fmt: skip
 LEVEL_COLUMNS = (*_SURE, *_UNSURE)
 _USUAL = {
-    *range(50, 100, 5),
-    66,
-    67,
-    68,
-    68.27,
-    68.3,
-    89,
-    94,
-    95.45,
-    97.5,
-    98,
-    99,
-    99.5,
-    99.7,
-    99.9,
-}
+    *range(50, 100, 5), 66, 67, 68, 68.27, 68.3, 89, 94, 95.45, 97.5, 98, 99, 99.5, 99.7, 99.9,
+}  # fmt: skip
 _WORDS = re.compile(
     r"[cp]i|cri|hdi|^p|pct|per ?cent|interval|prediction|confidence|credible|level|about|[~_]"
 )
