@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -35,6 +36,7 @@ from quantsight_tasks import load_questions, log_interval_score
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.analysis.columns import AT_LEVEL
 from quantsight_tasks.league.verifying import signature_fault, trusted_roots
+from quantsight_tasks.questions.rounds import midnight
 from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import score_forecast
 from quantsight_tasks.scoring.quantiles import at_nine_levels, central_interval
@@ -143,15 +145,14 @@ def test_a_model_that_answers_too_few_misses_the_round_and_is_not_asked_again(le
     for number in (14, 15):
         prompts.clear()
         done = run_on(number, status=1)
-        assert "misses the round of 2060-01-15, since it answers 8 of 10" in done["failed"][0]
+        assert "misses round 2060-01-15, since it answers 8 of 10" in done["failed"][0]
     (row,) = (row for row in done["leaderboard"] if row["entrant"] == "Shy")
     assert (prompts, row["rounds"], row["rounds_missed"], row["pending"]) == ([], 0, 1, 0)
 
 
 def correct(answers, round=FIRST):
     pd.Series(answers, name="answer").rename_axis("id").to_csv("answers.csv")
-    options = ("--answers", "answers.csv", "--overwrite", "--log-dir", LEAGUE / "logs" / round.name)
-    assert quantsight("resolve", round, *options).status == 0
+    assert quantsight("resolve", round, "--answers", "answers.csv", "--overwrite").status == 0
 
 
 def retype_first_outcome(**changes):
@@ -187,12 +188,31 @@ def test_a_changed_outcome_shows_although_the_site_is_rebuilt(league, changes):
     assert (LEAGUE / "outcomes.seal").read_bytes() == seal
 
 
-def test_later_rounds_show_that_outcomes_were_sealed_anew(league):
+def test_outcomes_that_a_round_has_recorded_are_never_sealed_anew(league):
     retype_first_outcome(answer=999)
     (LEAGUE / "outcomes.seal").unlink()
-    run_on(14)
-    done = league()
-    assert (done.status, done.err.count("no longer begins as it did")) == (1, 2)
+    for done in (on(21, "run"), league()):
+        assert (done.status, f"when round {SECOND.name} opened" in done.err) == (1, True)
+    assert not (LEAGUE / "outcomes.seal").exists()
+
+
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_a_sources_void_gives_way_to_its_figure_but_not_to_an_edit(is_typed):
+    publish(day(0))
+    start(questions=6, horizons=[4, 4])
+    run_on(0)
+    publish(day(6))
+    rows = (ships := Path("mine/harbours/ships.csv")).read_text().splitlines(True)
+    ships.write_text("".join(row for row in rows if not row.startswith(str(day(3)))))
+    os.utime(ships, (midnight(day(6)).timestamp(),) * 2)
+    assert on(6, "run").status == 0
+    assert retype_first_outcome(**{"answer": 999} if is_typed else {"held": ""})["answer"] is None
+    assert len(run_on(6, status=int(is_typed))["failed"]) == is_typed
+    assert quantsight("league", "verify", LEAGUE).status == is_typed
+
+
+def test_a_live_rounds_day_is_not_replayed(league):
+    assert "has a live round" in on(14, "run", "--replay", day(7)).err
 
 
 def test_verify_says_what_is_established_of_each_round(league):
@@ -203,9 +223,13 @@ def test_verify_says_what_is_established_of_each_round(league):
         ("as sealed", 3)
     ] * 3
     # The last timestamp is of the day on which the third round opened.
+    read_on = {row["target"]: row["read_on"] for row in read_rows(LEAGUE / "outcomes.jsonl")}
+    assert set(read_on.values()) > {str(day(14)), str(day(20))}
     for key, last in {"outcomes_sealed": 20, "outcomes_witnessed": 14}.items():
-        due = (results["due"] <= str(day(last))).groupby(results["round"]).sum()
-        assert [one[key] for one in proof["rounds"]] == due.tolist()
+        is_read = results["target"].map(read_on) <= str(day(last))
+        assert [one[key] for one in proof["rounds"]] == list(
+            is_read.groupby(results["round"]).sum()
+        )
     assert [doubt.split()[1] for doubt in proof["on_trust"]] == ["outcomes", "the", "only"]
     assert "9 of the 9 entries are proved" in league().err
 

@@ -120,6 +120,23 @@ def test_a_stalled_source_is_reported_and_its_last_figures_wait(server, looks, f
     assert "stale" not in str(server.run(13, ships(13))) and stored(3) == {1}
 
 
+def test_a_low_month_is_not_stale_while_the_next_is_still_to_come():
+    def failures(number, *later):
+        months = pd.date_range(end="2059-12-01", periods=60, freq="MS")
+        months = pd.date_range(months[0], periods=60 + len(later), freq="MS").date
+        figures = [*(1000 + 23 * (n * 5 % 11) for n in range(60)), *later]
+        rows = "".join(map("{},Aldport,{}\n".format, months, figures))
+        declare(lag_days=1, csv=f"date,port,value\n{rows}")
+        os.utime("mine/harbours/ships.csv", (midnight(day(number)).timestamp(),) * 2)
+        if not LEAGUE.exists():
+            start(questions=1, horizons=[62, 62])
+        return str(json.loads(on(number, "run", "--json").out)["failed"])
+
+    assert failures(0) == "[]"
+    assert "stale" not in failures(85, 1100, 750)
+    assert "stale" in failures(100, 1100, 750)
+
+
 def test_a_source_that_is_a_little_late_or_down_before_it_is_due_fails_nothing(server):
     server.run(0, ships(0))
     server.reply = Response(status=404)

@@ -193,9 +193,9 @@ def test_what_is_paid_for_is_read_when_the_money_is_used_up(provider):
         return completion("Hm." if messages[0]["content"] == calls[0][1] else None)
 
     with provider(respond) as calls:
-        run_on(0)
+        missed = run_on(0, status=1)["failed"]
         configure(dollars_a_round=0)
-        assert (run_moved(), len(calls), len(payments())) == ([], 4, 4)
+        assert (run_moved(), len(calls), len(payments())) == (missed, 4, 4)
         configure(task="zero_shot")
         assert ("within the cap" in run_moved()[0], len(calls)) == (True, 4)
         configure(task="context")
@@ -285,7 +285,7 @@ def test_a_question_that_hangs_is_unanswered_only_if_errors_count(provider, skip
         return trickle(skip, 18, paid=2)
 
     with provider(respond) as calls:
-        run_on(0, status=int(not count_errors))
+        assert ("2 of 3" in run_on(0, status=1)["failed"][0]) == count_errors
         assert (costs(), len(calls)) == ({"Stuck": 2} if count_errors else {}, 3)
         assert (run_moved(), costs(), len(calls)) == ([], {"Stuck": 3}, 4)
 
@@ -313,7 +313,7 @@ def test_a_hang_ends_before_the_deadline_with_many_questions_unasked(provider, s
         return completion() if len(calls) < 3 else trickle(skip, 19)
 
     with provider(respond) as calls, time_machine.travel(midnight(day(1)) - timedelta(minutes=20)):
-        assert quantsight("league", "run", LEAGUE).status == 0
+        assert "answers 2 of 24" in quantsight("league", "run", LEAGUE).err
     assert (costs(), len(calls)) == ({"Hardy": 2}, 3)
 
 

@@ -111,3 +111,11 @@ def test_a_missed_round_is_as_if_it_was_never_entered():
     assert board.pop("rounds_missed").tolist() == [1, 0, 0, 1]
     without = standings(results[~missed], 50).board
     pd.testing.assert_frame_equal(board[:3], without.drop(columns="rounds_missed"))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_two_that_met_in_one_round_keep_narrow_intervals(seed):
+    results = season(np.random.default_rng(seed), {"a": (1, range(6)), "b": (1, range(5, 12))})
+    levels = results["name"].map({"reference": 1, "a": 0.5, "b": 2})
+    board = standings(results.assign(scaled_wis=results["reference_scaled_wis"] * levels), 50).board
+    assert board["relative_skill_low"].dropna().tolist() == pytest.approx([0.5, 2])

@@ -116,11 +116,12 @@ def test_a_sound_source_is_resolved_by_one_late_reading_of_its_newest_period(boa
 
 
 @EVERY_WAY
-def test_a_low_figure_counts_at_once_where_it_came_after_its_period(board):
+def test_a_low_figure_waits_although_it_came_after_its_period(board):
     board.ask(weekly())
     board.resolve("2025-08-18", weekly(1100))
-    board.resolve(DUE, weekly(1100, 820))
-    assert stored_answers() == {ASKED: 820}
+    assert board.resolve(DUE, weekly(1100, 448)).json["pending"] == 1
+    board.resolve("2025-08-27", weekly(1100, 1020, 1090))
+    assert stored_answers() == {ASKED: 1020}
 
 
 @pytest.mark.parametrize("board", ["git"], indirect=True)
@@ -155,12 +156,11 @@ def test_a_figure_that_flickers_is_not_new(board):
 
 
 @FOLDER
-def test_a_stalled_figure_that_was_voided_stays_void(board):
+def test_a_stalled_figure_is_held_and_never_voided(board):
     board.ask(weekly())
     board.resolve(ASKED, weekly(1100, 1010))
     for day in ("2026-03-01", "2026-03-02"):
-        board.resolve(day)
-        assert stored_answers() == {ASKED: None}
+        assert (board.resolve(day).json["held"], stored_answers()) == (1, {})
 
 
 @FOLDER

@@ -49,9 +49,11 @@ def two_way_jackknife(
     value = statistic(summed)
 
     def variance(parts: Floats) -> Floats:
+        # Where a part is the whole, rounding must not leave a residue that passes for a sum.
+        left = np.where(np.isclose(parts, summed, rtol=1e-12, atol=0), 0, summed - parts)
         # A figure that rests on one cluster has no value without it, and gets no interval anyway.
         with warnings.catch_warnings(action="ignore"):
-            squares: Floats = ((statistic(summed - parts) - value) ** 2).sum(0)
+            squares: Floats = ((statistic(left) - value) ** 2).sum(0)
         return squares * (len(parts) - 1) / len(parts)
 
     def by(column: str, values: Floats) -> Floats:

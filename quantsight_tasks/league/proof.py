@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 
-from quantsight_tasks.analysis.display import MISSING, counted, listed
+from quantsight_tasks.analysis.display import MISSING, listed
 from quantsight_tasks.questions.outcome_seal import Change, OutcomeSeal
 from quantsight_tasks.questions.outcomes import OUTCOMES_FILE, Outcomes, read_outcomes
 from quantsight_tasks.questions.rounds import Round
@@ -109,7 +109,7 @@ def _on_trust(rounds: Sequence[RoundProof], stored: Outcomes) -> Iterator[str]:
             yield f"That {doubt}, in {'every round' if len(found) == len(rounds) else days}."
     if is_users := [outcome.is_users for outcome in stored]:
         yield (
-            f"That the outcomes are the sources' true figures. The organiser gave "
-            f"{sum(is_users):,} of the {counted(len(is_users), 'outcome')} by hand."
+            f"That the outcomes are the sources' true figures. Marked as given by hand: "
+            f"{sum(is_users):,} of {len(is_users):,}."
         )
     yield "That only one version of each round was stamped, and that the newest rounds were kept."

@@ -46,6 +46,8 @@ def run_league(
 ) -> list[str]:
     """Seal, resolve, open and ask as far as is due, and return what failed."""
     now, failures = midnight(replay) if replay else datetime.now(UTC), list[str]()
+    if any(one.terms.day == replay and one.terms.timing == "live" for one in read_rounds(league)):
+        raise UserError(f"{replay} has a live round, so it can't be replayed. Take another day.")
     rounds = [one for one in read_rounds(league) if not replay or one.terms.timing == "replay"]
     for round in rounds:
         with noting(failures, f"Round {round.terms.day}"):
@@ -71,9 +73,9 @@ def run_league(
         if is_own and round.is_open(datetime.now(UTC)):
             failures += ask_all(league, round, settings)
             failures += [
-                f"Entrant {name}: it misses the round of {round.terms.day}, since {shortfall}"
+                f"Entrant {name}: as it stands, it misses round {round.terms.day}, since {cause}"
                 for name, entry in round.entries().items()
-                if (shortfall := round.shortfall(entry))
+                if (cause := round.shortfall(entry))
             ]
             with noting(failures, f"Round {round.terms.day}"):
                 stamp(round, settings.timestamp_authority)

@@ -19,7 +19,7 @@ from quantsight_tasks.league.proof import Proof, league_proof
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.site import BOARD_FILE, PAGE, RULE_MARK, board_csv, render_page
 from quantsight_tasks.league.standings import Standings, league_standings
-from quantsight_tasks.questions.outcome_seal import OUTCOME_SEAL_FILE, OutcomeSeal, outcome_faults
+from quantsight_tasks.questions.outcome_seal import OutcomeSeal, outcome_faults
 from quantsight_tasks.questions.rounds import (
     EARLIER_FOLDER,
     REFERENCE,
@@ -47,8 +47,6 @@ def verify_league(
                 trusted[terms.day] = stamp
         if terms.previous != last.get(terms.timing):
             found.append("a round before it was added or removed")
-        if terms.outcomes_seal and terms.outcomes_seal not in sealed:
-            found.append(f"{OUTCOME_SEAL_FILE} no longer begins as it did when the round opened")
         last[terms.timing] = terms.day
         faults += [f"Round {terms.day}: {fault}" for fault in found]
     proof = league_proof(league, rounds, trusted)

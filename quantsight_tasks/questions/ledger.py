@@ -16,6 +16,7 @@ from quantsight_tasks.questions.outcomes import (
     league_of,
     outcomes_path,
     read_outcomes,
+    target_key,
     write_outcomes,
 )
 from quantsight_tasks.questions.record import Question
@@ -42,17 +43,19 @@ class Ledger:
         self.held = read_outcomes(held_path(questions_file))
         self.differing: list[tuple[Outcome, Outcome]] = []
         self._seal = OutcomeSeal(league) if (league := league_of(questions_file)) else None
-        self._overwritten = Outcomes()
+        # The sealed outcomes that have been changed or removed in the file, by their targets.
+        self._breached = {
+            target_key(sealed): sealed
+            for sealed in (self._seal.latest if self._seal else ())
+            if self._seal and not self._seal.holds(self.stored.like(sealed))
+        }
 
     def add_answer(self, answer: Outcome, overwrite: bool = False) -> None:
         """Store a user's answer. One that differs from the stored one needs `overwrite`."""
         answer = answer.model_copy(update={"is_users": True})
-        if overwrite:
-            self._overwritten.put(answer)
-            # A correction replaces the value that was sealed, whatever was typed over it.
-            sealed = self._seal and self._seal.latest.like(answer)
-            if sealed and self._seal and not self._seal.holds(self.stored.like(answer)):
-                self.stored.put(sealed)
+        # A correction replaces the value that was sealed, whatever was typed over it.
+        if overwrite and (sealed := self._breached.pop(target_key(answer), None)):
+            self.stored.put(sealed)
         first = self.stored.like(answer)
         if not first or (not _is_final(first) and not overwrite):
             self.stored.put(answer)
@@ -78,12 +81,8 @@ class Ledger:
         self.held = Outcomes(one for one in self.held if not _is_final(self.stored.like(one)))
         write_outcomes(outcomes_path(self._file), self.stored)
         write_outcomes(held_path(self._file), self.held)
-        if seal := self._seal:
-            seal.add(
-                one
-                for one in self.stored
-                if not _is_final(seal.latest.like(one)) or self._overwritten.like(one)
-            )
+        if self._seal:
+            self._seal.add(one for one in self.stored if target_key(one) not in self._breached)
 
     def _add_reading(self, reading: Outcome) -> None:
         first, earlier = self.stored.like(reading), self.held.like(reading)

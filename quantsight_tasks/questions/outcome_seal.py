@@ -20,9 +20,10 @@ from quantsight_tasks.questions.outcomes import (
     shown,
     target_key,
 )
+from quantsight_tasks.questions.rounds import read_rounds
 from quantsight_tasks.writing import write_bytes
 
-OUTCOME_SEAL_FILE = "outcomes.seal"
+_FILE = "outcomes.seal"
 _HEADER = b"QuantSight outcome seal, format 1"
 
 
@@ -45,7 +46,7 @@ class OutcomeSeal:
     """
 
     def __init__(self, league: Path) -> None:
-        self._path = league / OUTCOME_SEAL_FILE
+        self._path = league / _FILE
         self._text = self._path.read_bytes().splitlines() if self._path.exists() else [_HEADER]
         self.lines: dict[str, Outcome] = {}
         if self._text[:1] != [_HEADER]:
@@ -54,6 +55,11 @@ class OutcomeSeal:
             if line != self._line(content := line.partition(b"  ")[2]):
                 raise UserError(f"{self._path} was changed at line {number}. Restore it.")
             self.lines[line[:64].decode()] = Outcome.model_validate_json(content)
+        for terms in (round.terms for round in read_rounds(league)):
+            if terms.outcomes_seal and terms.outcomes_seal not in self.lines:
+                raise UserError(
+                    f"{self._path} lacks what it held when round {terms.day} opened. Restore it."
+                )
         self.latest = Outcomes(self.lines.values())
 
     @property

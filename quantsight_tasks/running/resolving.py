@@ -12,7 +12,7 @@ from quantsight_tasks.authoring.series.rules import read_rules
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.answers import read_answers
 from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
-from quantsight_tasks.questions.outcomes import Outcome, Outcomes, outcomes_path
+from quantsight_tasks.questions.outcomes import Outcome, Outcomes, league_of, outcomes_path
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import QuestionSet, bundled_names
 from quantsight_tasks.running.scored_copies import ScoredCopies, write_scored_copies
@@ -56,7 +56,10 @@ def resolve_set(
         raise UserError(
             f"{question_set.name} has its answers already. Only open sets are resolved."
         )
-    check_log_location(log_dir)
+    # A league keeps its forecasts in its rounds, and one with no model has no logs.
+    has_logs = log_dir.exists() or not league_of(question_set.file)
+    if has_logs:
+        check_log_location(log_dir)
     questions, file = question_set.questions, question_set.file
     rules, path = read_rules(file), outcomes_path(file)
     answers = read_answers(answers_file, questions, today) if answers_file else []
@@ -84,7 +87,11 @@ def resolve_set(
             ledger.add_readings(readings)
         ledger.save()
         looks.save(ledger.stored)
-        copies = write_scored_copies(question_set, ledger.stored, log_dir)
+        copies = (
+            write_scored_copies(question_set, ledger.stored, log_dir)
+            if has_logs
+            else ScoredCopies()
+        )
     resolved = _resolved(ledger.stored, questions)
     pending = [question for question in questions if not ledger.stored.of(question)]
     due = [day for question in pending if (day := rules.due(question))]

@@ -23,6 +23,7 @@ from quantsight_tasks.questions.record import Question
 
 VOID_AFTER = timedelta(days=180)
 WITHDRAWN_CAUSE = "it is far outside the reference forecast, and a later copy does not have it"
+PART_FILLED_CAUSE = "it may be part-filled, and no later period has followed it"
 
 
 class Findings(NamedTuple):
@@ -133,7 +134,10 @@ def archive_outcomes(
             reading = found.value, found.source, today, found.day, found.fault
             findings.outcomes.append(Outcome.of(question, *reading))
         elif is_skipped or today > due + VOID_AFTER:
-            findings.outcomes.append(Outcome.of(question, None, newest.source, today, newest.day))
+            # To void a figure for being low would bias the scores.
+            cause = "" if newest.value is None else PART_FILLED_CAUSE
+            reading = newest.value, newest.source, today, newest.day, cause
+            findings.outcomes.append(Outcome.of(question, *reading))
         elif not known and _has_stalled(question, sightings, due, today):
             findings.stalled.append(question)
     name = archive.source.name
@@ -144,8 +148,8 @@ def archive_outcomes(
         )
     if unfinished:
         say(
-            f"{name}: {unfinished:,} of its questions stay pending, since their figures may be "
-            "part-filled. A copy with a later period settles that, as does resolve --answers FILE."
+            f"{name}: {unfinished:,} of its questions stay pending, since the source may be stale "
+            "and their figures part-filled. A later period settles that, as does resolve --answers."
         )
     return findings
 
@@ -153,10 +157,14 @@ def archive_outcomes(
 def _has_stalled(question: Question, sightings: Sightings, due: date, today: date) -> bool:
     """Return whether a source with no figure that counts has stopped, and is not merely late."""
     newest = sightings.newest(question)
-    if newest.is_low and sightings.was_filling(question):
+    was_filling, late = sightings.was_filling(question), today - due
+    if newest.is_low and was_filling:
         return True
+    if newest.is_low and question.period_start and question.resolution_date:
+        # It may well be whole, so the source is late only when the next period is.
+        late -= question.resolution_date - question.period_start
     is_ahead_of_its_lag = newest.mark and not newest.is_early and newest.day < due
-    return (today - due).days > DAYS_OF_GRACE and not is_ahead_of_its_lag
+    return late.days > DAYS_OF_GRACE and not is_ahead_of_its_lag
 
 
 def _first_sound(question: Question, sightings: Iterable[Sighting]) -> Sighting | None:

@@ -54,17 +54,18 @@ class Sightings:
     def _is_whole(self, question: Question, seen: Sighting) -> bool:
         """Return whether a figure that nothing follows is taken for that of its whole period.
 
-        One that was there before the period ended is not. Two things speak against any other:
-        that it is low, and that its series fills. To have come after the period answers either,
-        but not both, since a source may run days behind.
+        A low one is not, even if it came after the period, since a source may run days behind. Of
+        a series that fills, a figure must be shown to have come after the period.
         """
+        if seen.is_low:
+            return False
         looks = [one for one in self._around_end(question) if one.day <= seen.day]
         if any(one.is_early and one.mark == seen.mark for one in looks):
             return False
         # A commit stands until the next, so it shows how things were when the period ended.
         after = (one for one in looks if self._is_git or not one.is_early)
         is_new = any(one.mark != seen.mark and not one.fault for one in after)
-        return seen.is_low + self.was_filling(question) <= is_new
+        return is_new or not self.was_filling(question)
 
     def _around_end(self, question: Question) -> list[Sighting]:
         """Return the last commit within the period, or else the looks, with the copies by then."""
