@@ -119,7 +119,8 @@ def test_a_sound_source_is_resolved_by_one_late_reading_of_its_newest_period(boa
 def test_a_low_figure_waits_although_it_came_after_its_period(board):
     board.ask(weekly())
     board.resolve("2025-08-18", weekly(1100))
-    assert board.resolve(DUE, weekly(1100, 448)).json["pending"] == 1
+    for day, figure in [(DUE, 448), ("2025-08-21", 449), ("2025-08-22", 820)]:
+        assert board.resolve(day, weekly(1100, figure)).json["pending"] == 1
     board.resolve("2025-08-27", weekly(1100, 1020, 1090))
     assert stored_answers() == {ASKED: 1020}
 
