@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -93,3 +94,8 @@ def filled_sheet(rows=QUESTIONS, values=NINE):
 def entrants(number=0):
     results = load_results(LEAGUE)
     return set(results.loc[results["round"] == str(day(number)), "name"])
+
+
+def git(*arguments):
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
+    subprocess.run(["git", *identity, *map(str, arguments)], check=True, capture_output=True)

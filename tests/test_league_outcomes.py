@@ -4,7 +4,6 @@ import io
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +15,7 @@ from league_helpers import (
     configure,
     daily_ships,
     day,
+    git,
     join,
     on,
     publish,
@@ -158,9 +158,8 @@ def test_a_replay_of_a_folder_keeps_no_look():
 
 def move_by_git():
     """Leave nothing of the league but a clone of it."""
-    git = ["git", "-C", LEAGUE, "-c", "user.name=Board", "-c", "user.email=board@example.org"]
-    for step in ("init -q", "add -A", "commit -qm run --allow-empty", "clone -q . ../clone"):
-        subprocess.run([*git, *step.split()], check=True)
+    for step in ("init", "add -A", "commit -m run --allow-empty", "clone . ../clone"):
+        git("-C", LEAGUE, *step.split())
     for folder in (LEAGUE, "user-data"):
         shutil.rmtree(folder)
     Path("clone").rename(LEAGUE)

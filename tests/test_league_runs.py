@@ -20,6 +20,7 @@ from league_helpers import (
     configure,
     day,
     entrants,
+    git,
     join,
     on,
     publish,
@@ -315,11 +316,6 @@ def test_a_hang_ends_before_the_deadline_with_many_questions_unasked(provider, s
     with provider(respond) as calls, time_machine.travel(midnight(day(1)) - timedelta(minutes=20)):
         assert "answers 2 of 24" in quantsight("league", "run", LEAGUE).err
     assert (costs(), len(calls)) == ({"Hardy": 2}, 3)
-
-
-def git(*arguments):
-    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
-    subprocess.run(["git", *identity, *map(str, arguments)], check=True, capture_output=True)
 
 
 def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, monkeypatch):

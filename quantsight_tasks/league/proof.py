@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from pathlib import Path
 
 from quantsight_tasks.analysis.display import MISSING, listed
 from quantsight_tasks.questions.outcome_seal import Change, OutcomeSeal
-from quantsight_tasks.questions.outcomes import OUTCOMES_FILE, Outcomes, read_outcomes
+from quantsight_tasks.questions.outcomes import Outcomes
 from quantsight_tasks.questions.rounds import Round
 from quantsight_tasks.questions.seals import Witness, changed_files
 
@@ -61,9 +60,10 @@ class Proof:
         )
 
 
-def league_proof(league: Path, rounds: Sequence[Round], trusted: Mapping[date, Witness]) -> Proof:
+def league_proof(
+    seal: OutcomeSeal, stored: Outcomes, rounds: Sequence[Round], trusted: Mapping[date, Witness]
+) -> Proof:
     """Return what is proved, given the rounds' timestamps that are signed under a trusted root."""
-    seal, stored = OutcomeSeal(league), read_outcomes(league / OUTCOMES_FILE)
     recorded = {one.terms.outcomes_seal for one in rounds if one.terms.day in trusted}
     covered = max((n for n, line in enumerate(seal.lines, 1) if line in recorded), default=0)
     witnessed = Outcomes(list(seal.lines.values())[:covered])

@@ -15,7 +15,7 @@ from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.locks import wait_for
-from quantsight_tasks.questions.outcome_seal import outcome_faults
+from quantsight_tasks.questions.outcome_seal import outcome_faults, sealed_outcomes
 from quantsight_tasks.questions.rounds import (
     SEAL_FILE,
     Round,
@@ -46,9 +46,10 @@ def run_league(
 ) -> list[str]:
     """Seal, resolve, open and ask as far as is due, and return what failed."""
     now, failures = midnight(replay) if replay else datetime.now(UTC), list[str]()
-    if any(one.terms.day == replay and one.terms.timing == "live" for one in read_rounds(league)):
+    every = read_rounds(league)
+    if any(one.terms.day == replay and one.terms.timing == "live" for one in every):
         raise UserError(f"{replay} has a live round, so it can't be replayed. Take another day.")
-    rounds = [one for one in read_rounds(league) if not replay or one.terms.timing == "replay"]
+    rounds = [one for one in every if not replay or one.terms.timing == "replay"]
     for round in rounds:
         with noting(failures, f"Round {round.terms.day}"):
             _seal_if_due(round, settings.timestamp_authority, now)
@@ -63,7 +64,7 @@ def run_league(
         horizon = settings.horizons[1] if terms else None
         archives, failed = read_sources(league, rounds, origin, horizon, data_dir, now.date())
         failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
-        failures += outcome_faults(league)
+        failures += outcome_faults(*sealed_outcomes(league))
         if terms:
             with noting(failures, "No round was opened within the horizons in league.toml"):
                 unread = open_round(league, settings, terms, origin, archives, own)

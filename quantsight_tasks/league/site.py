@@ -16,8 +16,8 @@ from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.standings import Standings, league_standings, scored_rows
 from quantsight_tasks.parsing.quantile_lines import LABELS
-from quantsight_tasks.questions.outcome_seal import OutcomeSeal
-from quantsight_tasks.questions.outcomes import OUTCOMES_FILE, read_outcomes, shown
+from quantsight_tasks.questions.outcome_seal import sealed_outcomes
+from quantsight_tasks.questions.outcomes import shown
 from quantsight_tasks.questions.rounds import (
     MIN_ANSWERED_PERCENT,
     SEAL_FILE,
@@ -140,7 +140,7 @@ def _updates(scored: pd.DataFrame) -> pd.DataFrame:
 
 
 def _corrections(league: Path) -> pd.DataFrame:
-    seal, stored = OutcomeSeal(league), read_outcomes(league / OUTCOMES_FILE)
+    seal, stored = sealed_outcomes(league)
     changes = [*seal.breaches(stored), *seal.corrections(stored)]
     rows = [(one.target, shown(one.old), shown(one.new), one.how) for one in changes]
     return pd.DataFrame(rows, columns=["Target", "Old value", "New value", "Notes"])

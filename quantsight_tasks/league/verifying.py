@@ -19,7 +19,7 @@ from quantsight_tasks.league.proof import Proof, league_proof
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.site import BOARD_FILE, PAGE, RULE_MARK, board_csv, render_page
 from quantsight_tasks.league.standings import Standings, league_standings
-from quantsight_tasks.questions.outcome_seal import OutcomeSeal, outcome_faults
+from quantsight_tasks.questions.outcome_seal import outcome_faults, sealed_outcomes
 from quantsight_tasks.questions.rounds import (
     EARLIER_FOLDER,
     REFERENCE,
@@ -37,7 +37,8 @@ def verify_league(
 ) -> tuple[dict[str, Standings], list[str], Proof]:
     """Return the standings as worked out again, all that is amiss, and what is proved."""
     rounds, roots, trusted = read_rounds(league), trusted_roots(roots_file), {}
-    faults, sealed, last = outcome_faults(league), OutcomeSeal(league).lines, dict[str, date]()
+    seal, stored = sealed_outcomes(league)
+    faults, last = outcome_faults(seal, stored), dict[str, date]()
     for round in rounds:
         terms, found = round.terms, list(_faults(round))
         if not changed_files(round) and (stamp := witness(round)):
@@ -49,7 +50,7 @@ def verify_league(
             found.append("a round before it was added or removed")
         last[terms.timing] = terms.day
         faults += [f"Round {terms.day}: {fault}" for fault in found]
-    proof = league_proof(league, rounds, trusted)
+    proof = league_proof(seal, stored, rounds, trusted)
     if any(map(changed_files, rounds)):
         return {}, faults, proof
     boards = league_standings(rounds, settings.min_resolved)
@@ -57,7 +58,7 @@ def verify_league(
         scored = set(live.results.loc[live.results[col.STATUS] == "resolved", col.ROUND])
         unsealed = scored.intersection(one.folder.name for one in rounds if not one.is_sealed)
         faults += [f"Round {day}: it has outcomes, but no seal" for day in sorted(unsealed)]
-    is_uncapped = not sealed and {one.terms.format for one in rounds} == {1}
+    is_uncapped = not seal.lines and {one.terms.format for one in rounds} == {1}
     if is_uncapped and RULE_MARK not in _text(league / PAGE):
         proof.on_trust.append("That the site, written under the earlier rule, was right by it.")
     else:

@@ -43,12 +43,8 @@ class Ledger:
         self.held = read_outcomes(held_path(questions_file))
         self.differing: list[tuple[Outcome, Outcome]] = []
         self._seal = OutcomeSeal(league) if (league := league_of(questions_file)) else None
-        # The sealed outcomes that have been changed or removed in the file, by their targets.
-        self._breached = {
-            target_key(sealed): sealed
-            for sealed in (self._seal.latest if self._seal else ())
-            if self._seal and not self._seal.holds(self.stored.like(sealed))
-        }
+        broken = self._seal.broken_by(self.stored) if self._seal else []
+        self._breached = {target_key(sealed): sealed for sealed in broken}
 
     def add_answer(self, answer: Outcome, overwrite: bool = False) -> None:
         """Store a user's answer. One that differs from the stored one needs `overwrite`."""

@@ -81,12 +81,16 @@ class OutcomeSeal:
         if new:
             write_bytes(self._path, b"\n".join([*self._text, b""]))
 
+    def broken_by(self, stored: Outcomes) -> list[Outcome]:
+        """Return the sealed outcomes that have been changed or removed with no record."""
+        return [sealed for sealed in self.latest if not self.holds(stored.like(sealed))]
+
     def breaches(self, stored: Outcomes) -> Iterator[Change]:
-        """Yield the sealed outcomes that have been changed or removed with no record."""
-        for sealed in self.latest:
-            if not self.holds(found := stored.like(sealed)):
-                how = f"{'changed' if found else 'removed'} with no record"
-                yield Change(sealed.target, sealed.answer, found.answer if found else None, how)
+        """Yield what became of each outcome whose seal is broken."""
+        for sealed in self.broken_by(stored):
+            found = stored.like(sealed)
+            how = f"{'changed' if found else 'removed'} with no record"
+            yield Change(sealed.target, sealed.answer, found.answer if found else None, how)
 
     def corrections(self, stored: Outcomes) -> Iterator[Change]:
         """Yield each recorded change of a value, and any from before its target was sealed."""
@@ -104,12 +108,17 @@ class OutcomeSeal:
         return b"  ".join([digest.encode(), content])
 
 
-def outcome_faults(league: Path) -> list[str]:
+def sealed_outcomes(league: Path) -> tuple[OutcomeSeal, Outcomes]:
+    """Read a league's seal, and its outcomes as they stand."""
+    return OutcomeSeal(league), read_outcomes(league / OUTCOMES_FILE)
+
+
+def outcome_faults(seal: OutcomeSeal, stored: Outcomes) -> list[str]:
     """Say which of a league's outcomes differ from their seal, and how to mend that."""
     return [
         f"The outcome of {one.target} was sealed as {shown(one.old)}, and {one.how}. Restore "
         f"{OUTCOMES_FILE}, or record a correction with `quantsight resolve --answers --overwrite`"
-        for one in OutcomeSeal(league).breaches(read_outcomes(league / OUTCOMES_FILE))
+        for one in seal.breaches(stored)
     ]
 
 
