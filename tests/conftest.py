@@ -14,6 +14,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Searching the helpers for doctests would import each a second time, under another name.
+collect_ignore = [one for one in Path(__file__).parent.glob("*.py") if "test_" not in one.name]
+
 CL100K_URL = "https://openaipublic.blob.core.windows.net/encodings/cl100k_base.tiktoken"
 
 

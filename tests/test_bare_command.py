@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-import test_providers as vendors
+import vendors
 from helpers import ROOT, in_shell, means
 from inspect_ai.log import read_eval_log
 from servers import serving

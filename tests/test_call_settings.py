@@ -4,7 +4,7 @@ import json
 
 import inspect_ai
 import pytest
-import test_providers as vendors
+import vendors
 from helpers import ANSWER, Toy, means, quantsight, run, toy
 from inspect_ai import Task, task_with
 from inspect_ai.agent import react

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-import test_providers as vendors
+import vendors
 from helpers import ANSWER, ARTICLES, QUESTIONS, Toy, run, saying, searching, write_rows
 from inspect_ai.model import ModelOutput, get_model
 from inspect_ai.solver import generate, use_tools
