@@ -17,7 +17,7 @@ import pandas as pd
 
 from benchmarks.upstream_tables import READERS, plain_table
 
-CATALOGUE = Path(__file__).parents[1] / "quantsight_tasks/authoring/series/catalogue"
+CATALOGUE = Path(__file__).parents[1] / "quantsight_tasks/series/catalogue"
 PERIODS = {"day": "D", "irregular": "D", "month": "M", "quarter": "Q"}
 UNREAD_KEYS = {"records", "sheet", "where_not", "rename", "resets_in_month"}
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from quantsight_tasks.series.reference import reference_interval
 
 from quantsight_tasks import load_questions
 from quantsight_tasks.analysis.league_results import CAP
-from quantsight_tasks.authoring.series.reference import reference_interval
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
 from quantsight_tasks.scoring.forecast import MIN_REFERENCE_WIDTH

@@ -25,7 +25,7 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.rows import field_name
 
 if TYPE_CHECKING:
-    from quantsight_tasks.authoring.series.origins import Origin
+    from quantsight_tasks.series.origins import Origin
 
 
 class Every(StrEnum):
@@ -158,9 +158,9 @@ def from_series(
 
     Example: quantsight questions from-series --cutoff 2026-10-31 --out my-set
     """
-    from quantsight_tasks.authoring.series.builder import build_set
-    from quantsight_tasks.authoring.series.origins import Origin
-    from quantsight_tasks.authoring.series.table import Table
+    from quantsight_tasks.series.builder import build_set
+    from quantsight_tasks.series.origins import Origin
+    from quantsight_tasks.series.table import Table
 
     cutoff, until = _window(cutoff, until, is_open, due_within, every)
     options = {
@@ -276,7 +276,7 @@ def _check_table_options(table: Path | None, given: dict[str, Any], names_source
 def _preview(
     origin: "Origin", data_dir: Path | None, cutoff: date, until: date, as_json: bool
 ) -> None:
-    from quantsight_tasks.authoring.series.preview import preview
+    from quantsight_tasks.series.preview import preview
 
     texts, failures = origin.read(
         data_dir, utc_today(), lambda history: "\n".join(preview(history, cutoff, until))

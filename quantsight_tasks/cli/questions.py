@@ -55,9 +55,9 @@ def check(
     Example: quantsight questions check my.csv --index my-index --against world-2025
     """
     from quantsight_tasks.authoring.audit import audit, composition
-    from quantsight_tasks.authoring.overlap import find_overlap
     from quantsight_tasks.questions.sets import load_set
     from quantsight_tasks.retrieval.search import Index
+    from quantsight_tasks.series.overlap import find_overlap
 
     question_set = load_set(name_or_file, cutoff)
     questions = question_set.questions

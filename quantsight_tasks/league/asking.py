@@ -11,7 +11,6 @@ from inspect_ai.solver import solver
 
 from quantsight_tasks.analysis.forecasts import Forecast, read_forecasts
 from quantsight_tasks.analysis.logs import Log, find_logs
-from quantsight_tasks.authoring.series.history import cause_of
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.forecasting.contamination import worst_status
@@ -28,6 +27,7 @@ from quantsight_tasks.questions.rounds import Entry, Round, entrants_of, read_ro
 from quantsight_tasks.running.estimate import estimate_runs
 from quantsight_tasks.running.sweep import Run, make_task
 from quantsight_tasks.scoring.quantiles import nine_values
+from quantsight_tasks.series.history import cause_of
 from quantsight_tasks.spending import SpendingCap
 
 # A provider that is down uses up its turn, and the next run tries it again anyway.

@@ -6,14 +6,20 @@ from contextlib import ExitStack
 from datetime import date
 from pathlib import Path
 
-from quantsight_tasks.authoring.series.archive import Archive
-from quantsight_tasks.authoring.series.declaration import Source
-from quantsight_tasks.authoring.series.eligibility import fewest_days_to_due
-from quantsight_tasks.authoring.series.fetching import is_only_online, read_archives
-from quantsight_tasks.authoring.series.loading import declarations, load_catalogue
-from quantsight_tasks.authoring.series.looks import Looks
-from quantsight_tasks.authoring.series.origins import Origin
-from quantsight_tasks.authoring.series.outcomes import (
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
+from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
+from quantsight_tasks.questions.outcomes import Outcomes, target_key
+from quantsight_tasks.questions.record import Question
+from quantsight_tasks.questions.rounds import Round
+from quantsight_tasks.series.archive import Archive
+from quantsight_tasks.series.declaration import Source
+from quantsight_tasks.series.eligibility import fewest_days_to_due
+from quantsight_tasks.series.fetching import is_only_online, read_archives
+from quantsight_tasks.series.loading import declarations, load_catalogue
+from quantsight_tasks.series.looks import Looks
+from quantsight_tasks.series.origins import Origin
+from quantsight_tasks.series.outcomes import (
     VOID_AFTER,
     Findings,
     archive_outcomes,
@@ -21,13 +27,7 @@ from quantsight_tasks.authoring.series.outcomes import (
     is_watched,
     needs_looks,
 )
-from quantsight_tasks.authoring.series.rules import Rules, read_rules
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.progress import say
-from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
-from quantsight_tasks.questions.outcomes import Outcomes, target_key
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.rounds import Round
+from quantsight_tasks.series.rules import Rules, read_rules
 
 
 def read_sources(

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from quantsight_tasks.authoring.series.history import cause_of
-from quantsight_tasks.authoring.series.origins import Origin
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.league.asking import ask_all
 from quantsight_tasks.league.opening import open_round
@@ -24,6 +22,8 @@ from quantsight_tasks.questions.rounds import (
     read_rounds,
 )
 from quantsight_tasks.questions.seals import changed_files, is_stamped, stamp
+from quantsight_tasks.series.history import cause_of
+from quantsight_tasks.series.origins import Origin
 from quantsight_tasks.writing import write_bytes
 
 

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from quantsight_tasks.authoring.series.history import History
-from quantsight_tasks.authoring.series.origins import Origin, provenance
-from quantsight_tasks.authoring.series.periodic import rounded
-from quantsight_tasks.authoring.series.series import Series
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.recall.figures import FIGURES_FILE, MonthlyFigure, load_figures, save_figures
+from quantsight_tasks.series.history import History
+from quantsight_tasks.series.origins import Origin, provenance
+from quantsight_tasks.series.periodic import rounded
+from quantsight_tasks.series.series import Series
 
 FIRST_MONTH = "2025-01"
 # A mean of daily prices needs this many trading days.

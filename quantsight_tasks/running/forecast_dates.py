@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from quantsight_tasks.authoring.series.calendars import Calendar
-from quantsight_tasks.authoring.series.table import START_NAMES
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.parsing.cells import text_cell
 from quantsight_tasks.parsing.dates import DateOrder, date_order, local_day
 from quantsight_tasks.parsing.periods import read_period
 from quantsight_tasks.parsing.rows import Row, column_names
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.series.calendars import Calendar
+from quantsight_tasks.series.table import START_NAMES
 
 # The columns in which hubs say when a forecast was made.
 HUB_ORIGINS = ("reference_date", "forecast_date", "origin_date")

@@ -7,9 +7,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 from helpers import LEVELS
+from quantsight_tasks.series.loading import load_catalogue
 from series_helpers import commit
 
-from quantsight_tasks.authoring.series.loading import load_catalogue
 from quantsight_tasks.git import Repository
 from quantsight_tasks.retrieval import wikipedia
 
