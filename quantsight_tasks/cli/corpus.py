@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from quantsight_tasks.authoring.corpora.outlets import PAPER_OUTLETS, domains_of
 from quantsight_tasks.cli.options import Json, check_window, date_option
 from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.news.outlets import PAPER_OUTLETS, domains_of
 from quantsight_tasks.progress import say
 
 app = typer.Typer(
@@ -65,13 +65,13 @@ def fetch(
     """
     check_window(first or last, last, "--from", "--to")
     if from_wikipedia:
-        from quantsight_tasks.authoring.corpora.current_events import fetch_current_events
+        from quantsight_tasks.news.current_events import fetch_current_events
 
         if source:
             raise UserError("--source chooses sites of forecast-news. Leave it out for Wikipedia.")
         print_facts(fetch_current_events(first, last, out, mirror, dry_run=dry_run), as_json)
         return
-    from quantsight_tasks.authoring.corpora.fetching import fetch_news
+    from quantsight_tasks.news.fetching import fetch_news
 
     if mirror or not first:
         raise UserError("Give --from DATE for forecast-news, or --from-wikipedia (with --mirror).")
@@ -108,8 +108,8 @@ def extract(
     """
     if not all(map(find_spec, ("datatrove", "py3langid", "trafilatura", "warcio"))):
         raise UserError("This needs the crawl extra. In the checkout, run: pip install '.[crawl]'")
-    from quantsight_tasks.authoring.corpora.archives import PageFilter
-    from quantsight_tasks.authoring.corpora.extraction import ExecutorOptions, extract_news
+    from quantsight_tasks.news.archives import PageFilter
+    from quantsight_tasks.news.extraction import ExecutorOptions, extract_news
 
     code = language.strip().lower()
     if len(code) != 2 and code != "all":

@@ -27,7 +27,7 @@ from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:
-    from quantsight_tasks.authoring.news.pipeline import Pipeline
+    from quantsight_tasks.news.pipeline import Pipeline
 
 
 def from_news(
@@ -62,10 +62,10 @@ def from_news(
     Example: quantsight questions from-news news/ --cutoff 2025-08-31 --until 2026-01-31
     --model openai/gpt-5.4 --max-cost 20 --out my.jsonl
     """
-    from quantsight_tasks.authoring.news.pipeline import Pipeline, rejected_file
-    from quantsight_tasks.authoring.news.spending import Models
-    from quantsight_tasks.authoring.news.task import Plan
-    from quantsight_tasks.authoring.news.window import (
+    from quantsight_tasks.news.pipeline import Pipeline, rejected_file
+    from quantsight_tasks.news.spending import Models
+    from quantsight_tasks.news.task import Plan
+    from quantsight_tasks.news.window import (
         ASSUMPTIONS,
         candidate_articles,
         estimate_cost,

@@ -23,14 +23,14 @@ from tenacity import (
     wait_random,
 )
 
-from quantsight_tasks.authoring.corpora.archives import (
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.news.archives import (
     PageFilter,
     is_temporary,
     list_archives,
     read_archive,
 )
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.progress import say
 from quantsight_tasks.writing import write_json, write_json_lines
 

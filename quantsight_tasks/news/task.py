@@ -15,10 +15,10 @@ from pydantic import BaseModel, Field
 
 from quantsight_tasks.authoring.audit import PASSAGES_READ, answer_reported
 from quantsight_tasks.authoring.evidence import is_distinctive
-from quantsight_tasks.authoring.news import prompts
-from quantsight_tasks.authoring.news.drafts import checked_question, is_unchanged
-from quantsight_tasks.authoring.news.replies import Drafts, Review, read_reply
-from quantsight_tasks.authoring.news.spending import (
+from quantsight_tasks.news import prompts
+from quantsight_tasks.news.drafts import checked_question, is_unchanged
+from quantsight_tasks.news.replies import Drafts, Review, read_reply
+from quantsight_tasks.news.spending import (
     REASONING_TOKENS,
     Models,
     article_tokens,

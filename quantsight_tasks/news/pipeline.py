@@ -11,14 +11,14 @@ from typing import Any
 import inspect_ai
 from inspect_ai.log import EvalSample, read_eval_log_samples
 
-from quantsight_tasks.authoring.news import stories
-from quantsight_tasks.authoring.news.spending import Models
-from quantsight_tasks.authoring.news.task import Plan, Rejection, Step, Verdicts, drafting_task
-from quantsight_tasks.authoring.news.window import CandidateArticles
 from quantsight_tasks.authoring.repeats import asks_the_same, repeated_questions
 from quantsight_tasks.authoring.shuffling import shuffle_key
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.models import load_model
+from quantsight_tasks.news import stories
+from quantsight_tasks.news.spending import Models
+from quantsight_tasks.news.task import Plan, Rejection, Step, Verdicts, drafting_task
+from quantsight_tasks.news.window import CandidateArticles
 from quantsight_tasks.prices import tokens_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.record import Question

@@ -117,7 +117,7 @@ def extract_in_process(location):
 
 def test_a_download_may_outlast_the_http_clients_default_limit(monkeypatch):
     monkeypatch.setattr("aiohttp.client.DEFAULT_TIMEOUT", aiohttp.ClientTimeout(total=0.05))
-    monkeypatch.setattr("quantsight_tasks.authoring.corpora.extraction.MAX_ATTEMPTS", 1)
+    monkeypatch.setattr("quantsight_tasks.news.extraction.MAX_ATTEMPTS", 1)
     fsspec.get_filesystem_class("http").clear_instance_cache()
 
     def respond(request):

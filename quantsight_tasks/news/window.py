@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quantsight_tasks.authoring.evidence import in_digits
-from quantsight_tasks.authoring.news.spending import (
+from quantsight_tasks.authoring.shuffling import shuffle_key
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.news.spending import (
     REASONING_TOKENS,
     Models,
     Tokens,
     article_tokens,
 )
-from quantsight_tasks.authoring.news.task import Plan
-from quantsight_tasks.authoring.shuffling import shuffle_key
-from quantsight_tasks.errors import UserError
+from quantsight_tasks.news.task import Plan
 from quantsight_tasks.parsing.dates import without_dates
 from quantsight_tasks.retrieval.articles import Article, ArticleReader, day_of_key
 from quantsight_tasks.retrieval.spool import Spool

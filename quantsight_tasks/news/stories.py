@@ -9,9 +9,9 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from scipy.cluster.hierarchy import DisjointSet
 
-from quantsight_tasks.authoring.news import prompts
-from quantsight_tasks.authoring.news.replies import Groups, read_reply
-from quantsight_tasks.authoring.news.spending import Models
+from quantsight_tasks.news import prompts
+from quantsight_tasks.news.replies import Groups, read_reply
+from quantsight_tasks.news.spending import Models
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.spending import CapReached
 

@@ -12,8 +12,8 @@ from quantsight_tasks.authoring.evidence import (
     quotes_of_answer,
     states_exactly,
 )
-from quantsight_tasks.authoring.news.replies import Draft, validated
 from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.news.replies import Draft, validated
 from quantsight_tasks.parsing.dates import parse_date
 from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.questions.record import Question

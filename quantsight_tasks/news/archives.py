@@ -12,8 +12,8 @@ import trafilatura
 from fsspec.core import OpenFile
 from warcio.archiveiterator import ArchiveIterator
 
-from quantsight_tasks.authoring.corpora.outlets import host_of, is_from
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.news.outlets import host_of, is_from
 from quantsight_tasks.parsing.dates import parse_date
 
 MIN_ARTICLE_CHARACTERS = 200

@@ -16,8 +16,8 @@ from huggingface_hub.errors import EntryNotFoundError
 from pyarrow import parquet
 from rich.filesize import decimal
 
-from quantsight_tasks.authoring.corpora.outlets import is_from
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.news.outlets import is_from
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.retrieval.articles import RECORD_FILE

@@ -1,1 +1,0 @@
-"""Makes questions from news: a model drafts them, and code and a second model check them."""

@@ -1,0 +1,1 @@
+"""Gets dated news articles, and has models write questions from them."""
