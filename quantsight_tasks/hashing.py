@@ -1,4 +1,4 @@
-"""Makes the short hashes that serve as ids and file names."""
+"""Makes the short hashes that serve as ids and file names, and shuffles by them."""
 
 import hashlib
 
@@ -12,3 +12,8 @@ def text_hash(text: str, digits: int = 16) -> str:
     'ba7816bf'
     """
     return hashlib.sha256(text.encode()).hexdigest()[:digits]
+
+
+def shuffle_key(seed: int, *names: object) -> int:
+    """Return a random sort key that depends only on its arguments, on any version of Python."""
+    return int.from_bytes(hashlib.sha256(" ".join(map(str, (seed, *names))).encode()).digest())

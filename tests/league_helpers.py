@@ -14,7 +14,7 @@ from helpers import NINE, PORTS, nine_lines, quantsight, toy
 from series_helpers import declare
 
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.questions.rounds import midnight
+from quantsight_tasks.sets.rounds import midnight
 
 # The authority's clock is the real one, so it is in time for any round of this year.
 FIRST_DAY = date(2060, 1, 1)

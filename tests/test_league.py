@@ -36,10 +36,10 @@ from quantsight_tasks import load_questions, log_interval_score
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.analysis.columns import AT_LEVEL
 from quantsight_tasks.league.verifying import signature_fault, trusted_roots
-from quantsight_tasks.questions.rounds import midnight
 from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import score_forecast
 from quantsight_tasks.scoring.quantiles import at_nine_levels, central_interval
+from quantsight_tasks.sets.rounds import midnight
 
 ODD_NAME = '=<script>alert("A")</script>, & Co'
 ODD_NOTE = "@<img src=x onerror=alert(1)>"

@@ -26,7 +26,7 @@ from servers import Response, serving
 
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.questions.rounds import midnight
+from quantsight_tasks.sets.rounds import midnight
 
 
 def test_each_source_is_downloaded_once_a_run_and_only_when_needed():

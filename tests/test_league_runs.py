@@ -32,7 +32,7 @@ from servers import Response, serving
 
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.questions.rounds import midnight
+from quantsight_tasks.sets.rounds import midnight
 
 KEY = "sk-not-for-the-repository"
 # At the price of 1, each call costs a dollar.

@@ -12,14 +12,14 @@ from quantsight_tasks.analysis.outcomes import outcome_columns
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.progress import progress
-from quantsight_tasks.questions.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.rounds import Entry, Round
-from quantsight_tasks.questions.seals import witness
 from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import reference_width, score_forecast
 from quantsight_tasks.scoring.formulas import interval_score_parts, weighted_interval_score
 from quantsight_tasks.scoring.quantiles import interval_levels
+from quantsight_tasks.sets.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
+from quantsight_tasks.sets.rounds import Entry, Round
+from quantsight_tasks.sets.seals import witness
 
 # The most that one question's scaled WIS counts for, so that one slip can't decide a season.
 CAP = 2.5

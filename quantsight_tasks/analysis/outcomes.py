@@ -13,7 +13,8 @@ from quantsight_tasks.analysis.runs import Run, value_hash
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions.manifest import Schedule, read_manifest
-from quantsight_tasks.questions.outcomes import (
+from quantsight_tasks.questions.sets import QuestionSet, load_set
+from quantsight_tasks.sets.outcomes import (
     Outcome,
     Outcomes,
     held_path,
@@ -21,7 +22,6 @@ from quantsight_tasks.questions.outcomes import (
     read_outcomes,
     target_key,
 )
-from quantsight_tasks.questions.sets import QuestionSet, load_set
 
 FROM_COPIES = "its set was not found, so its outcomes are those of its scored copy"
 OTHER_OUTCOMES = "its scored copy has other outcomes than its set, so resolve the set again"

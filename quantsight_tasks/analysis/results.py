@@ -28,9 +28,9 @@ from quantsight_tasks.forecasting.contamination import Knowledge
 from quantsight_tasks.prices import Prices
 from quantsight_tasks.progress import without_controls
 from quantsight_tasks.questions.editions import SHOWED_REVISED_HISTORY
-from quantsight_tasks.questions.rounds import read_rounds
 from quantsight_tasks.questions.sets import LEAGUE_FILE
 from quantsight_tasks.scoring.quantiles import by_level
+from quantsight_tasks.sets.rounds import read_rounds
 
 _MAY_BE_MISSING = (col.TRUTH, col.LOWER, col.UPPER, col.REFERENCE_LOWER, col.REFERENCE_UPPER)
 

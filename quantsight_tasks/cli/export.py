@@ -46,7 +46,7 @@ def export(
     """
     from quantsight_tasks.parsing.quantile_lines import LABELS
     from quantsight_tasks.questions.sets import load_set
-    from quantsight_tasks.questions.sheet import forecast_sheet
+    from quantsight_tasks.sets.sheet import forecast_sheet
     from quantsight_tasks.training import training_rows
 
     # The file in the way may be a sheet that somebody has filled in.

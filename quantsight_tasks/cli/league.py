@@ -101,7 +101,7 @@ def submit(
     from quantsight_tasks.league.settings import read_settings
     from quantsight_tasks.league.site import write_site
     from quantsight_tasks.league.submitting import submit_file
-    from quantsight_tasks.questions.seals import stamp
+    from quantsight_tasks.sets.seals import stamp
 
     now, settings, failures = datetime.now(UTC), read_settings(league), list[str]()
     with locked(league):
@@ -162,7 +162,7 @@ def _finish(
 
 
 def _print_proof(proof: "Proof", failures: list[str]) -> None:
-    from quantsight_tasks.questions.outcomes import shown
+    from quantsight_tasks.sets.outcomes import shown
 
     print("What the files establish")
     headings = ["Round", "Files", "Entries witnessed", "Timestamp (UTC)", "Outcomes sealed"]

@@ -23,7 +23,7 @@ from quantsight_tasks.cli.printing import (
 from quantsight_tasks.errors import UserError
 
 if TYPE_CHECKING:
-    from quantsight_tasks.authoring.audit import Finding
+    from quantsight_tasks.sets.audit import Finding
 
 FINDINGS_SHOWN = 25
 
@@ -54,10 +54,10 @@ def check(
 
     Example: quantsight questions check my.csv --index my-index --against world-2025
     """
-    from quantsight_tasks.authoring.audit import audit, composition
     from quantsight_tasks.questions.sets import load_set
     from quantsight_tasks.retrieval.search import Index
     from quantsight_tasks.series.overlap import find_overlap
+    from quantsight_tasks.sets.audit import audit, composition
 
     question_set = load_set(name_or_file, cutoff)
     questions = question_set.questions

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from quantsight_tasks.analysis.display import MISSING, listed
-from quantsight_tasks.questions.outcome_seal import Change, OutcomeSeal
-from quantsight_tasks.questions.outcomes import Outcomes
-from quantsight_tasks.questions.rounds import Round
-from quantsight_tasks.questions.seals import Witness, changed_files
+from quantsight_tasks.sets.outcome_seal import Change, OutcomeSeal
+from quantsight_tasks.sets.outcomes import Outcomes
+from quantsight_tasks.sets.rounds import Round
+from quantsight_tasks.sets.seals import Witness, changed_files
 
 
 @dataclass(frozen=True)

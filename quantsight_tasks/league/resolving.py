@@ -8,10 +8,7 @@ from pathlib import Path
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
-from quantsight_tasks.questions.outcomes import Outcomes, target_key
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.rounds import Round
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.declaration import Source
 from quantsight_tasks.series.eligibility import fewest_days_to_due
@@ -28,6 +25,9 @@ from quantsight_tasks.series.outcomes import (
     needs_looks,
 )
 from quantsight_tasks.series.rules import Rules, read_rules
+from quantsight_tasks.sets.ledger import Ledger, outcomes_lock
+from quantsight_tasks.sets.outcomes import Outcomes, target_key
+from quantsight_tasks.sets.rounds import Round
 
 
 def read_sources(

@@ -13,17 +13,17 @@ from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.locks import wait_for
-from quantsight_tasks.questions.outcome_seal import outcome_faults, sealed_outcomes
-from quantsight_tasks.questions.rounds import (
+from quantsight_tasks.series.history import cause_of
+from quantsight_tasks.series.origins import Origin
+from quantsight_tasks.sets.outcome_seal import outcome_faults, sealed_outcomes
+from quantsight_tasks.sets.rounds import (
     SEAL_FILE,
     Round,
     Terms,
     midnight,
     read_rounds,
 )
-from quantsight_tasks.questions.seals import changed_files, is_stamped, stamp
-from quantsight_tasks.series.history import cause_of
-from quantsight_tasks.series.origins import Origin
+from quantsight_tasks.sets.seals import changed_files, is_stamped, stamp
 from quantsight_tasks.writing import write_bytes
 
 

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from quantsight_tasks.defaults import Effort
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.prices import Price
-from quantsight_tasks.questions.rounds import REFERENCE
 from quantsight_tasks.questions.sets import LEAGUE_FILE
 from quantsight_tasks.series.loading import listed_problems, load_catalogue
+from quantsight_tasks.sets.rounds import REFERENCE
 from quantsight_tasks.writing import write_bytes
 
 MAX_NAME, MAX_NOTE = 100, 300

@@ -16,16 +16,16 @@ from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.standings import Standings, league_standings, scored_rows
 from quantsight_tasks.parsing.quantile_lines import LABELS
-from quantsight_tasks.questions.outcome_seal import sealed_outcomes
-from quantsight_tasks.questions.outcomes import shown
-from quantsight_tasks.questions.rounds import (
+from quantsight_tasks.sets.outcome_seal import sealed_outcomes
+from quantsight_tasks.sets.outcomes import shown
+from quantsight_tasks.sets.rounds import (
     MIN_ANSWERED_PERCENT,
     SEAL_FILE,
     Round,
     read_rounds,
     round_to_enter,
 )
-from quantsight_tasks.questions.sheet import csv_text, forecast_sheet
+from quantsight_tasks.sets.sheet import csv_text, forecast_sheet
 from quantsight_tasks.writing import write_bytes
 
 PAGE, BOARD_FILE, SHEET_FILE = "site/index.html", "site/leaderboard.csv", "site/sheet.csv"

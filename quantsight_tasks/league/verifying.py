@@ -19,15 +19,15 @@ from quantsight_tasks.league.proof import Proof, league_proof
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.site import BOARD_FILE, PAGE, RULE_MARK, board_csv, render_page
 from quantsight_tasks.league.standings import Standings, league_standings
-from quantsight_tasks.questions.outcome_seal import outcome_faults, sealed_outcomes
-from quantsight_tasks.questions.rounds import (
+from quantsight_tasks.sets.outcome_seal import outcome_faults, sealed_outcomes
+from quantsight_tasks.sets.rounds import (
     EARLIER_FOLDER,
     REFERENCE,
     STAMP_FILE,
     Round,
     read_rounds,
 )
-from quantsight_tasks.questions.seals import changed_files, is_stamped, witness
+from quantsight_tasks.sets.seals import changed_files, is_stamped, witness
 
 _ROW = re.compile(r"<tr\b.*?</tr>", re.DOTALL | re.IGNORECASE)
 

@@ -4,20 +4,20 @@ import re
 from datetime import date, timedelta
 from typing import Any
 
-from quantsight_tasks.authoring.audit import LAST_KNOWN_OPENING, split_background
-from quantsight_tasks.authoring.evidence import (
-    could_be_year,
-    in_digits,
-    is_small_integer,
-    quotes_of_answer,
-    states_exactly,
-)
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.news.replies import Draft, validated
 from quantsight_tasks.parsing.dates import parse_date
 from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.retrieval.articles import Article
+from quantsight_tasks.sets.audit import LAST_KNOWN_OPENING, split_background
+from quantsight_tasks.sets.evidence import (
+    could_be_year,
+    in_digits,
+    is_small_integer,
+    quotes_of_answer,
+    states_exactly,
+)
 
 # A run of this many words in common with the article is copied wording, not a long name.
 COPIED_WORDS = 12

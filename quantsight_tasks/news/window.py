@@ -9,9 +9,8 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quantsight_tasks.authoring.evidence import in_digits
-from quantsight_tasks.authoring.shuffling import shuffle_key
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.hashing import shuffle_key
 from quantsight_tasks.news.spending import (
     REASONING_TOKENS,
     Models,
@@ -23,6 +22,7 @@ from quantsight_tasks.parsing.dates import without_dates
 from quantsight_tasks.retrieval.articles import Article, ArticleReader, day_of_key
 from quantsight_tasks.retrieval.spool import Spool
 from quantsight_tasks.retrieval.versions import since_withdrawn
+from quantsight_tasks.sets.evidence import in_digits
 
 # Figures for the window's last days are published after it.
 REPORTING_LAG = timedelta(days=90)

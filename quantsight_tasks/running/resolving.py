@@ -7,15 +7,15 @@ from pathlib import Path
 
 from quantsight_tasks.analysis.logs import check_log_location
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.answers import read_answers
-from quantsight_tasks.questions.ledger import Ledger, outcomes_lock
-from quantsight_tasks.questions.outcomes import Outcome, Outcomes, league_of, outcomes_path
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import QuestionSet, bundled_names
 from quantsight_tasks.running.scored_copies import ScoredCopies, write_scored_copies
 from quantsight_tasks.series.looks import Looks
 from quantsight_tasks.series.outcomes import series_outcomes
 from quantsight_tasks.series.rules import read_rules
+from quantsight_tasks.sets.answers import read_answers
+from quantsight_tasks.sets.ledger import Ledger, outcomes_lock
+from quantsight_tasks.sets.outcomes import Outcome, Outcomes, league_of, outcomes_path
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.outcomes import Outcomes
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.sets.outcomes import Outcomes
 from quantsight_tasks.writing import write_json_lines
 
 

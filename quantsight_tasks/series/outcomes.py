@@ -19,8 +19,8 @@ from quantsight_tasks.series.table_reading import find_table, read_table
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import Schedule
-from quantsight_tasks.questions.outcomes import FAR_OUT_CAUSE, Outcome, Outcomes
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.sets.outcomes import FAR_OUT_CAUSE, Outcome, Outcomes
 
 VOID_AFTER = timedelta(days=180)
 WITHDRAWN_CAUSE = "it is far outside the reference forecast, and a later copy does not have it"

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from quantsight_tasks.series.history import KnownSeries
 
-from quantsight_tasks.authoring.shuffling import shuffle_key
+from quantsight_tasks.hashing import shuffle_key
 
 # Each domain is served first, up to this share of a set.
 MIN_DOMAIN_SHARE = 0.06

@@ -13,7 +13,7 @@ from helpers import ROOT, read_rows
 from series_helpers import built, commit, declare, resolved_on, stored_answers
 from servers import serving
 
-from quantsight_tasks.questions.rounds import midnight
+from quantsight_tasks.sets.rounds import midnight
 
 WEEKS = 'period = "week"\nweekday = "Sunday"'
 PAST = [1000 + 23 * (number * 5 % 11) for number in range(40)]

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.outcomes import (
+from quantsight_tasks.sets.outcomes import (
     OUTCOMES_FILE,
     Outcome,
     Outcomes,
@@ -20,7 +20,7 @@ from quantsight_tasks.questions.outcomes import (
     shown,
     target_key,
 )
-from quantsight_tasks.questions.rounds import read_rounds
+from quantsight_tasks.sets.rounds import read_rounds
 from quantsight_tasks.writing import write_bytes
 
 _FILE = "outcomes.seal"

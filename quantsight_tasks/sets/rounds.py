@@ -22,7 +22,7 @@ from quantsight_tasks.questions.sets import (
     ROUNDS_FOLDER,
     load_set,
 )
-from quantsight_tasks.questions.sheet import csv_text
+from quantsight_tasks.sets.sheet import csv_text
 from quantsight_tasks.writing import write_bytes
 
 TERMS_FILE = "round.json"

@@ -7,8 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.outcome_seal import OutcomeSeal
-from quantsight_tasks.questions.outcomes import (
+from quantsight_tasks.questions.record import Question
+from quantsight_tasks.sets.outcome_seal import OutcomeSeal
+from quantsight_tasks.sets.outcomes import (
     FAR_OUT_CAUSE,
     Outcome,
     Outcomes,
@@ -19,7 +20,6 @@ from quantsight_tasks.questions.outcomes import (
     target_key,
     write_outcomes,
 )
-from quantsight_tasks.questions.record import Question
 
 
 def outcomes_lock(questions_file: Path) -> FileLock:

@@ -11,8 +11,8 @@ from quantsight_tasks.parsing.cells import is_true, number_cell, number_style, t
 from quantsight_tasks.parsing.rows import Row, field_name
 from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.questions.columns import ID_COLUMNS
-from quantsight_tasks.questions.outcomes import Outcome, Outcomes
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.sets.outcomes import Outcome, Outcomes
 
 _ANSWER_COLUMNS = ("answer", "resolution", "outcome", "value")
 _SPLIT_THOUSANDS = re.compile(r"[^\d,]*\d{1,3},\d{3}(?!\d).*")

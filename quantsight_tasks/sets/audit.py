@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from quantsight_tasks.authoring.evidence import is_distinctive, quotes_of_answer
-from quantsight_tasks.authoring.repeats import repeated_questions, resembles
 from quantsight_tasks.forecasting.bulletins import REFERENCE_OPENING
 from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.record import MAGNITUDES, Question, magnitude
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
+from quantsight_tasks.sets.evidence import is_distinctive, quotes_of_answer
+from quantsight_tasks.sets.repeats import repeated_questions, resembles
 
 LAST_KNOWN_OPENING = "Last known:"
 PASSAGES_READ = 10

@@ -1,1 +1,0 @@
-"""Makes and audits question sets and corpora."""
