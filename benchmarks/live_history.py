@@ -27,7 +27,7 @@ from quantsight_tasks.analysis import load_results
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.git import Repository
 from quantsight_tasks.questions.sets import load_set
-from quantsight_tasks.running.resolving import resolve_set
+from quantsight_tasks.runs.resolving import resolve_set
 
 CUTOFF = date(2026, 3, 31)
 

@@ -12,7 +12,7 @@ from series_helpers import WINDOW, built, declare, from_series
 
 from quantsight_tasks import Interval, Question, load_questions
 from quantsight_tasks.retrieval.articles import ArticleReader
-from quantsight_tasks.running.forecast_files import read_forecast_file
+from quantsight_tasks.runs.forecast_files import read_forecast_file
 
 CAUSE = "a formula with no stored result"
 SET = [Question(id=id, question="How many?", cluster=id) for id in "ab"]

@@ -47,8 +47,8 @@ def score(
     from quantsight_tasks.questions.editions import stated_edition
     from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
     from quantsight_tasks.questions.sets import load_set
-    from quantsight_tasks.running.forecast_files import read_file_forecasts
-    from quantsight_tasks.running.forecast_logs import write_forecast_log
+    from quantsight_tasks.runs.forecast_files import read_file_forecasts
+    from quantsight_tasks.runs.forecast_logs import write_forecast_log
 
     if confidence is not None and not 0 < confidence < 1:
         raise UserError(f"--confidence is {confidence}. Give a number between 0 and 1, as in 0.9.")

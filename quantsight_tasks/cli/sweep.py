@@ -23,7 +23,7 @@ from quantsight_tasks.retrieval.locations import resolve_location
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
 
-    from quantsight_tasks.running.sweep import Run
+    from quantsight_tasks.runs.sweep import Run
 
 EFFORT_CHOICES = get_args(Effort)
 DEFAULT_TIMEOUT = 1800
@@ -79,7 +79,7 @@ def sweep(
     from quantsight_tasks.forecasting import refusal
     from quantsight_tasks.questions.sets import load_set
     from quantsight_tasks.retrieval.set_corpus import has_corpus
-    from quantsight_tasks.running import sweep as sweeps
+    from quantsight_tasks.runs import sweep as sweeps
 
     chosen = _choose_experiments(experiment or ["main"], quantiles)
     _check_choice("--reasoning-effort", reasoning_effort, EFFORT_CHOICES)
@@ -127,7 +127,7 @@ def sweep(
 
 
 def _choose_experiments(names: list[str], quantiles: bool) -> list[str]:
-    from quantsight_tasks.running.sweep import EXPERIMENTS, INTERVAL_EXPERIMENTS
+    from quantsight_tasks.runs.sweep import EXPERIMENTS, INTERVAL_EXPERIMENTS
 
     possible = [name for name in EXPERIMENTS if not (quantiles and name in INTERVAL_EXPERIMENTS)]
     for name in names:

@@ -6,8 +6,8 @@ from typing import Any
 from quantsight_tasks.cli.printing import print_table, print_text
 from quantsight_tasks.prices import Prices
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.running.estimate import Range, assumptions, estimate_runs, sum_ranges
-from quantsight_tasks.running.sweep import Run
+from quantsight_tasks.runs.estimate import Range, assumptions, estimate_runs, sum_ranges
+from quantsight_tasks.runs.sweep import Run
 
 
 def cost_summary(

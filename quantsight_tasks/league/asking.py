@@ -23,8 +23,8 @@ from quantsight_tasks.league.spending import CAP_REACHED, Payments, within_cap
 from quantsight_tasks.league.turns import OUT_OF_TIME, Turn, take_turns
 from quantsight_tasks.prices import price_of
 from quantsight_tasks.progress import say
-from quantsight_tasks.running.estimate import estimate_runs
-from quantsight_tasks.running.sweep import Run, make_task
+from quantsight_tasks.runs.estimate import estimate_runs
+from quantsight_tasks.runs.sweep import Run, make_task
 from quantsight_tasks.scoring.quantiles import nine_values
 from quantsight_tasks.series.history import cause_of
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds

@@ -11,8 +11,8 @@ from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.parsing.rows import Row
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
-from quantsight_tasks.running.forecast_files import read_file_forecasts
-from quantsight_tasks.running.forecast_rows import read_forecast_rows
+from quantsight_tasks.runs.forecast_files import read_file_forecasts
+from quantsight_tasks.runs.forecast_rows import read_forecast_rows
 from quantsight_tasks.scoring.quantiles import nine_values
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds, round_to_enter
 

@@ -22,7 +22,7 @@ from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.parsing.rows import Row, column_names
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.running.forecast_columns import (
+from quantsight_tasks.runs.forecast_columns import (
     Layout,
     find_layout,
     is_forecast_column,
@@ -30,9 +30,9 @@ from quantsight_tasks.running.forecast_columns import (
     is_quantile,
     models_in,
 )
-from quantsight_tasks.running.forecast_dates import HUB_ORIGINS
-from quantsight_tasks.running.forecast_matching import IDS, Matcher, Unasked, find_matcher
-from quantsight_tasks.running.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
+from quantsight_tasks.runs.forecast_dates import HUB_ORIGINS
+from quantsight_tasks.runs.forecast_matching import IDS, Matcher, Unasked, find_matcher
+from quantsight_tasks.runs.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
 from quantsight_tasks.scoring.quantiles import Quantiles, central_interval
 
 MAX_PROBLEMS_SHOWN = 50

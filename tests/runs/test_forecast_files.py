@@ -6,7 +6,7 @@ from helpers import ANSWER, QUESTIONS, quantsight, run, saying, write_rows
 
 from quantsight_tasks import Interval, Question, context, log_interval_score
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.running.forecast_files import read_forecast_file
+from quantsight_tasks.runs.forecast_files import read_forecast_file
 
 SET = [
     Question(id="7", question="How many ships?", answer=1, unit="ships", cluster="a"),

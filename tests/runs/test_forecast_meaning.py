@@ -10,7 +10,7 @@ from helpers import LEVELS, NINE, SHARED, needs_shared
 
 from quantsight_tasks import Question
 from quantsight_tasks.questions.manifest import SeriesLabels
-from quantsight_tasks.running.forecast_files import read_file_forecasts
+from quantsight_tasks.runs.forecast_files import read_file_forecasts
 
 
 def periods(*spans):

@@ -15,7 +15,7 @@ from quantsight_tasks.forecasting.prompts import SEARCHES_PER_ROUND, Setting, qu
 from quantsight_tasks.forecasting.solver import DEFAULT_ITERATIONS
 from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, price_of, tokens_of
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.running.sweep import Run
+from quantsight_tasks.runs.sweep import Run
 
 
 class Range(NamedTuple):

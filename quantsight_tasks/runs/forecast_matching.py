@@ -13,7 +13,7 @@ from quantsight_tasks.parsing.rows import Row, column_names, field_name
 from quantsight_tasks.questions.columns import ID_COLUMNS
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
-from quantsight_tasks.running.forecast_dates import (
+from quantsight_tasks.runs.forecast_dates import (
     check_week_starts,
     date_checker,
     holds,
