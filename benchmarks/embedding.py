@@ -13,7 +13,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from benchmarks.measuring import Result, report, seconds
-from quantsight_tasks.folders import DATASETS
+from quantsight_tasks.files.folders import DATASETS
 from quantsight_tasks.retrieval import embedders
 from quantsight_tasks.retrieval.articles import ArticleReader
 from quantsight_tasks.retrieval.chunking import split_article

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis.estimates import on_log_scale
+from quantsight_tasks.files.bulletins import bulletin_figures
 from quantsight_tasks.forecasting.baseline import background_figure, period_asked
-from quantsight_tasks.forecasting.bulletins import bulletin_figures
 from quantsight_tasks.forecasting.extrapolation import interval_from_figure, interval_from_history
 from quantsight_tasks.scoring.forecast import score_forecast
 from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, log_interval_score, smooth_exp

@@ -16,7 +16,7 @@ from quantsight_tasks.series.reference import reference_interval
 
 from quantsight_tasks import load_questions
 from quantsight_tasks.analysis.league_results import CAP
-from quantsight_tasks.parsing.quantile_lines import LEVELS
+from quantsight_tasks.replies.quantile_lines import LEVELS
 from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
 from quantsight_tasks.scoring.forecast import MIN_REFERENCE_WIDTH
 from quantsight_tasks.scoring.formulas import smooth_log, weighted_interval_score

@@ -17,11 +17,11 @@ from benchmarks.league_ranks import ALL, season
 from benchmarks.measuring import Result, peak_gigabytes, report, seconds, seconds_to_start_inspect
 from quantsight_tasks import load_questions
 from quantsight_tasks.clock import utc_today
+from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.league.standings import standings
 from quantsight_tasks.scoring.distribution import reference_quantiles
 from quantsight_tasks.sets.outcomes import Outcome, outcomes_path, write_outcomes
 from quantsight_tasks.sets.rounds import SEAL_FILE, TERMS_FILE, Entry, Round, Terms, midnight
-from quantsight_tasks.writing import write_json, write_json_lines
 
 ROUNDS, QUESTIONS, ENTRANTS = 52, 200, 10
 MAX_SECONDS = 600

@@ -24,8 +24,8 @@ from benchmarks.first_figures import NotCovered, due_day, first_figure
 from benchmarks.measuring import Result, report
 from quantsight_tasks import context, parse_interval
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.files.git import Repository
 from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.git import Repository
 from quantsight_tasks.questions.sets import load_set
 from quantsight_tasks.runs.resolving import resolve_set
 

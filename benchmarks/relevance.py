@@ -12,14 +12,14 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.measuring import Result, report
-from quantsight_tasks.folders import cache_folder
-from quantsight_tasks.parsing.tables import read_rows
+from quantsight_tasks.files.folders import cache_folder
+from quantsight_tasks.files.tables import read_rows
+from quantsight_tasks.files.writing import write_json_lines
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.building import build_index
 from quantsight_tasks.retrieval.embedders import load_embedder
 from quantsight_tasks.retrieval.format_1 import MeaningOnlyRanking
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.writing import write_json_lines
 
 NEWS = Path(__file__).resolve().parents[2] / "shared/data/news/lk_news/lk_news_en_2025.jsonl.gz"
 STATISTICS = tomllib.loads(Path(__file__).with_name("news_queries.toml").read_text())

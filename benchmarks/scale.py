@@ -24,9 +24,9 @@ import psutil
 
 from benchmarks import synthetic
 from benchmarks.measuring import Result, peak_gigabytes, report, seconds
+from quantsight_tasks.files.writing import write_json_lines
 from quantsight_tasks.retrieval import building
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.writing import write_json_lines
 
 # Each stop writes the vectors and the keyword file anew, so more would pass the cap on writes.
 SIZES = (70_000, 700_000)

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from quantsight_tasks.context import context
     from quantsight_tasks.forecasting.search_tool import search_articles
     from quantsight_tasks.forecasting.solver import interval_solver
-    from quantsight_tasks.parsing.replies import Interval, parse_interval
     from quantsight_tasks.questions.record import Question
     from quantsight_tasks.questions.sets import load_questions
+    from quantsight_tasks.replies.intervals import Interval, parse_interval
     from quantsight_tasks.scoring.formulas import log_interval_score
     from quantsight_tasks.scoring.scorers import answered, coverage, mlis, wis
     from quantsight_tasks.zero_shot import zero_shot

@@ -8,9 +8,9 @@ from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.forecasting.arguments import check_quantile_setting
 from quantsight_tasks.forecasting.prompts import Setting, question_prompt
-from quantsight_tasks.parsing.quantile_lines import read_quantiles
-from quantsight_tasks.parsing.replies import read_marked_interval
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.intervals import read_marked_interval
+from quantsight_tasks.replies.quantile_lines import read_quantiles
 from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import score_forecast
 from quantsight_tasks.scoring.quantiles import at_nine_levels

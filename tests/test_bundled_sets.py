@@ -8,8 +8,8 @@ from helpers import ROOT, build, means, quantsight, read_rows, run
 from quantsight_tasks.series.loading import load_catalogue
 
 from quantsight_tasks import context, load_questions, zero_shot
+from quantsight_tasks.files.bulletins import bulletin_figures
 from quantsight_tasks.forecasting.baseline import background_figure
-from quantsight_tasks.forecasting.bulletins import bulletin_figures
 from quantsight_tasks.questions.editions import stated_edition
 from quantsight_tasks.questions.record import DOMAINS, MAGNITUDES, magnitude
 from quantsight_tasks.questions.sets import bundled_names, load_set

@@ -31,8 +31,8 @@ from scipy import stats
 
 from quantsight_tasks import Question, agentic, context, log_interval_score, mlis, wis, zero_shot
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.inspect_errors import TaskError
-from quantsight_tasks.parsing.quantile_lines import read_quantiles
+from quantsight_tasks.errors import TaskError
+from quantsight_tasks.replies.quantile_lines import read_quantiles
 from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
 from quantsight_tasks.scoring.formulas import smooth_exp, smooth_log
 from quantsight_tasks.training import reward, trl_reward

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.replies.numbers import format_number
 
 MISSING = "–"
 

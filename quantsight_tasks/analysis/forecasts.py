@@ -14,11 +14,11 @@ from inspect_ai.scorer import Score
 
 from quantsight_tasks.analysis.logs import Log, unreadable_reason
 from quantsight_tasks.clock import utc_day
+from quantsight_tasks.costs import Prices, cost_of, tokens_of
 from quantsight_tasks.forecasting.inputs import fingerprint
-from quantsight_tasks.parsing.numbers import parse_number
-from quantsight_tasks.parsing.replies import Interval
-from quantsight_tasks.prices import Prices, cost_of, tokens_of
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, central_interval
 from quantsight_tasks.scoring.sample_record import SampleRecord
 

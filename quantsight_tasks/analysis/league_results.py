@@ -10,9 +10,9 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.estimates import on_log_scale
 from quantsight_tasks.analysis.outcomes import outcome_columns
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
-from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.quantile_lines import LEVELS
 from quantsight_tasks.scoring.distribution import score_distribution
 from quantsight_tasks.scoring.forecast import reference_width, score_forecast
 from quantsight_tasks.scoring.formulas import interval_score_parts, weighted_interval_score

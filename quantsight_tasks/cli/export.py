@@ -11,8 +11,8 @@ import typer
 from quantsight_tasks.cli.options import DefaultCutoff, SetArgument
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.progress import say
-from quantsight_tasks.writing import write_bytes
 
 
 class Format(StrEnum):
@@ -44,8 +44,8 @@ def export(
 
     Example: quantsight questions export world-2025 --out forecasts.csv
     """
-    from quantsight_tasks.parsing.quantile_lines import LABELS
     from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.replies.quantile_lines import LABELS
     from quantsight_tasks.sets.sheet import forecast_sheet
     from quantsight_tasks.training import training_rows
 

@@ -22,7 +22,7 @@ from quantsight_tasks.cli.printing import print_facts, print_json, print_table, 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.files.rows import field_name
 
 if TYPE_CHECKING:
     from quantsight_tasks.series.origins import Origin

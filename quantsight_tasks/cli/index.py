@@ -21,7 +21,7 @@ from quantsight_tasks.cli.options import (
 )
 from quantsight_tasks.cli.printing import print_facts, print_json, print_text
 from quantsight_tasks.defaults import CHUNK_TOKENS, LOCAL_MODEL, MAX_RESULTS
-from quantsight_tasks.parsing.tables import FORMATS
+from quantsight_tasks.files.tables import FORMATS
 from quantsight_tasks.retrieval.locations import without_credentials
 
 app = typer.Typer(

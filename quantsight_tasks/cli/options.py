@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.dates import date_as_written
-from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.files.dates import date_as_written
+from quantsight_tasks.files.rows import field_name
 
 if TYPE_CHECKING:
     from quantsight_tasks.retrieval.articles import ArticleReader

@@ -9,8 +9,8 @@ import typer
 from quantsight_tasks.cli.options import Catalogues, DataDir, Json, Sources
 from quantsight_tasks.cli.printing import print_json, print_table, print_text
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.progress import say
+from quantsight_tasks.replies.numbers import format_number
 
 if TYPE_CHECKING:
     from quantsight_tasks.series.freshness import SourceCheck

@@ -6,7 +6,7 @@ from typing import get_args
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE, Effort
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.dates import date_as_written, month_end
+from quantsight_tasks.files.dates import date_as_written, month_end
 
 MAX_LABEL_CHARACTERS = 200
 

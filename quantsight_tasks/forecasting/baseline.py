@@ -17,18 +17,18 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE, MAX_RESULTS
-from quantsight_tasks.forecasting import bulletins
+from quantsight_tasks.errors import TaskError
+from quantsight_tasks.files import bulletins
+from quantsight_tasks.files.dates import without_dates
 from quantsight_tasks.forecasting.extrapolation import (
     interval_from_figure,
     interval_from_history,
     interval_without_data,
 )
 from quantsight_tasks.forecasting.prompts import QUANTILE_GOAL
-from quantsight_tasks.inspect_errors import TaskError
-from quantsight_tasks.parsing.dates import without_dates
-from quantsight_tasks.parsing.numbers import parse_number
-from quantsight_tasks.parsing.quantile_lines import LABELS, LEVELS
-from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.replies.numbers import parse_number
+from quantsight_tasks.replies.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.scoring.activity import SEARCH_TOOL
 
 BASELINE = "quantsight/baseline"

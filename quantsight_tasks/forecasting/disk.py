@@ -11,8 +11,7 @@ from pathlib import Path
 from inspect_ai.hooks import Hooks, SampleEnd, TaskEnd, hooks
 from inspect_ai.log import EvalError
 
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.inspect_errors import TaskError
+from quantsight_tasks.errors import TaskError, UserError
 
 # Stopping with this much left lets Inspect store the replies that are already paid for.
 MIN_FREE_BYTES = 20_000_000

@@ -11,7 +11,7 @@ from datetime import date, timedelta
 from itertools import combinations
 from statistics import fmean
 
-from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.replies.intervals import Interval
 from quantsight_tasks.scoring.forecast import z_score
 
 NO_DATA_RANGE = (0.01, 1e7)

@@ -15,11 +15,11 @@ from inspect_ai.log import EvalSpec, transcript
 from inspect_ai.scorer import SampleScore
 from inspect_ai.solver import TaskState
 
+from quantsight_tasks.errors import TaskError
 from quantsight_tasks.forecasting.disk import check_disk
 from quantsight_tasks.forecasting.inputs import logged_fingerprint
 from quantsight_tasks.forecasting.prompts import Setting
 from quantsight_tasks.forecasting.web import web_search_fault
-from quantsight_tasks.inspect_errors import TaskError
 from quantsight_tasks.scoring.activity import sample_error
 from quantsight_tasks.scoring.run_record import RunRecord
 

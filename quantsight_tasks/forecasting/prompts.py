@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from quantsight_tasks.parsing.quantile_lines import LABELS
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.quantile_lines import LABELS
 from quantsight_tasks.retrieval.articles import Article
 
 STATED_GOAL = (

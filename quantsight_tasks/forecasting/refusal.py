@@ -11,9 +11,9 @@ import click
 from inspect_ai.model import get_model
 
 from quantsight_tasks.clock import utc_today
+from quantsight_tasks.errors import TaskError
 from quantsight_tasks.forecasting.baseline import BASELINE
 from quantsight_tasks.forecasting.contamination import Knowledge, exposure, way_to_clean_set
-from quantsight_tasks.inspect_errors import TaskError
 from quantsight_tasks.questions.record import Question
 
 # The options that belong to one set, as Inspect and our own commands spell them.

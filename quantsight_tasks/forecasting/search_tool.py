@@ -12,10 +12,10 @@ from inspect_ai.util import store
 
 from quantsight_tasks.defaults import MAX_RESULTS
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import date_as_written
 from quantsight_tasks.forecasting import prompts
 from quantsight_tasks.forecasting.budget import spend_search
 from quantsight_tasks.forecasting.indexes import check_no_credentials
-from quantsight_tasks.parsing.dates import date_as_written
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.scoring.sample_record import SampleRecord
 

@@ -11,7 +11,7 @@ from quantsight_tasks.forecasting.budget import rounds_allowed, search_budget
 from quantsight_tasks.forecasting.generation import without_refused_effort
 from quantsight_tasks.forecasting.search_tool import use_sample_cutoff
 from quantsight_tasks.forecasting.web import capping_own_search, wanted_more_searches
-from quantsight_tasks.parsing.numbers import parse_number
+from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.scoring.final_answer import final_forecast
 from quantsight_tasks.scoring.sample_record import SampleRecord
 

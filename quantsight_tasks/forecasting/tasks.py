@@ -10,7 +10,7 @@ from inspect_ai.solver import Solver, TaskState
 from inspect_ai.tool import Tool
 
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.errors import UserError
+from quantsight_tasks.errors import TaskError, UserError
 from quantsight_tasks.forecasting.arguments import (
     check_arguments,
     check_quantile_setting,
@@ -26,7 +26,6 @@ from quantsight_tasks.forecasting.refusal import eval_command, refuse_contaminat
 from quantsight_tasks.forecasting.setup import setup_step
 from quantsight_tasks.forecasting.verdicts import Verdicts
 from quantsight_tasks.forecasting.web import check_all_upcoming
-from quantsight_tasks.inspect_errors import TaskError
 from quantsight_tasks.questions.manifest import has_revised_history
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import load_set, warn_about_gaps

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from quantsight_tasks.parsing.dates import month_end
+from quantsight_tasks.files.dates import month_end
 
 # Parts of a model's name that say who made it or who serves it. After any other prefix, such as
 # hf/someone/, a familiar name may belong to a quite different model.

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from quantsight_tasks.files.writing import write_json
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.sets import ROUNDS_FOLDER
@@ -17,7 +18,6 @@ from quantsight_tasks.series.origins import Origin
 from quantsight_tasks.series.selection import Candidate, Periods, choose, rank_candidates
 from quantsight_tasks.sets.outcome_seal import OutcomeSeal
 from quantsight_tasks.sets.rounds import REFERENCE, TERMS_FILE, Entry, Round, Terms, midnight
-from quantsight_tasks.writing import write_json
 
 # This share of a round is far ahead, and as much again was asked in an earlier round.
 SHARE = 0.2

@@ -10,8 +10,8 @@ from inspect_ai.model import CachePolicy, ChatMessage, ModelOutput
 from inspect_ai.solver import Generate, Solver, TaskState
 from pydantic import TypeAdapter
 
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.writing import write_bytes
 
 _CACHE_VARIABLE = "INSPECT_CACHE_DIR"
 _MESSAGES = TypeAdapter(list[ChatMessage])

@@ -8,11 +8,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import wait_for, write_bytes
 from quantsight_tasks.league.asking import ask_all
 from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
-from quantsight_tasks.locks import wait_for
 from quantsight_tasks.series.history import cause_of
 from quantsight_tasks.series.origins import Origin
 from quantsight_tasks.sets.outcome_seal import outcome_faults, sealed_outcomes
@@ -24,7 +24,6 @@ from quantsight_tasks.sets.rounds import (
     read_rounds,
 )
 from quantsight_tasks.sets.seals import changed_files, is_stamped, stamp
-from quantsight_tasks.writing import write_bytes
 
 
 def locked(league: Path) -> AbstractContextManager[object]:

@@ -13,9 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import as_text, value_text, with_nulls
 from quantsight_tasks.analysis.league_results import CAP
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.standings import Standings, league_standings, scored_rows
-from quantsight_tasks.parsing.quantile_lines import LABELS
+from quantsight_tasks.replies.quantile_lines import LABELS
 from quantsight_tasks.sets.outcome_seal import sealed_outcomes
 from quantsight_tasks.sets.outcomes import shown
 from quantsight_tasks.sets.rounds import (
@@ -26,7 +27,6 @@ from quantsight_tasks.sets.rounds import (
     round_to_enter,
 )
 from quantsight_tasks.sets.sheet import csv_text, forecast_sheet
-from quantsight_tasks.writing import write_bytes
 
 PAGE, BOARD_FILE, SHEET_FILE = "site/index.html", "site/leaderboard.csv", "site/sheet.csv"
 # Marks a page whose tables are by the rule with the cap.

@@ -5,12 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import possible_days
+from quantsight_tasks.files.rows import Row
 from quantsight_tasks.league.settings import MAX_NOTE, Settings, checked_name
-from quantsight_tasks.parsing.dates import possible_days
-from quantsight_tasks.parsing.quantile_lines import LABELS
-from quantsight_tasks.parsing.rows import Row
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
+from quantsight_tasks.replies.quantile_lines import LABELS
 from quantsight_tasks.runs.forecast_files import read_file_forecasts
 from quantsight_tasks.runs.forecast_rows import read_forecast_rows
 from quantsight_tasks.scoring.quantiles import nine_values

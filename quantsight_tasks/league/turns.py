@@ -8,7 +8,7 @@ from typing import Any, cast
 import anyio
 from inspect_ai.solver import Generate, Solver, TaskState
 
-from quantsight_tasks.inspect_errors import TaskError
+from quantsight_tasks.errors import TaskError
 from quantsight_tasks.league.settings import Entrant
 
 OUT_OF_TIME = "it ran out of time; run this again to go on, or raise minutes_a_run"

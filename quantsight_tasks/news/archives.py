@@ -13,8 +13,8 @@ from fsspec.core import OpenFile
 from warcio.archiveiterator import ArchiveIterator
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import parse_date
 from quantsight_tasks.news.outlets import host_of, is_from
-from quantsight_tasks.parsing.dates import parse_date
 
 MIN_ARTICLE_CHARACTERS = 200
 MAX_PAGE_BYTES = 10_000_000

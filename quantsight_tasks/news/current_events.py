@@ -9,10 +9,10 @@ from typing import Any
 import yaml
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import atomic_write, write_bytes
 from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.articles import RECORD_FILE
 from quantsight_tasks.retrieval.wikipedia_history import read_history, standing_events
-from quantsight_tasks.writing import atomic_write, write_bytes
 
 
 def fetch_current_events(

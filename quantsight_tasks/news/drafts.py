@@ -4,11 +4,11 @@ import re
 from datetime import date, timedelta
 from typing import Any
 
+from quantsight_tasks.files.dates import parse_date
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.news.replies import Draft, validated
-from quantsight_tasks.parsing.dates import parse_date
-from quantsight_tasks.parsing.numbers import parse_number
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.sets.audit import LAST_KNOWN_OPENING, split_background
 from quantsight_tasks.sets.evidence import (

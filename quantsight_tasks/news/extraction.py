@@ -24,6 +24,7 @@ from tenacity import (
 )
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.news.archives import (
     PageFilter,
@@ -32,7 +33,6 @@ from quantsight_tasks.news.archives import (
     read_archive,
 )
 from quantsight_tasks.progress import say
-from quantsight_tasks.writing import write_json, write_json_lines
 
 # Hidden, so that `index build` passes over it.
 WORK_FOLDER = ".extract"

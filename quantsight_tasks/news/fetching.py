@@ -17,11 +17,11 @@ from pyarrow import parquet
 from rich.filesize import decimal
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.tables import read_rows
+from quantsight_tasks.files.writing import atomic_write, write_json_lines
 from quantsight_tasks.news.outlets import is_from
-from quantsight_tasks.parsing.tables import read_rows
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.retrieval.articles import RECORD_FILE
-from quantsight_tasks.writing import atomic_write, write_json_lines
 
 REPOSITORY = "shash42/forecast-news"
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from quantsight_tasks.parsing.markup import without_reasoning
 from quantsight_tasks.questions.record import DOMAINS
+from quantsight_tasks.replies.markup import without_reasoning
 from quantsight_tasks.retrieval.articles import valid_text
 
 Reply = TypeVar("Reply", bound=BaseModel)

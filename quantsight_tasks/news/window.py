@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import without_dates
 from quantsight_tasks.hashing import shuffle_key
 from quantsight_tasks.news.spending import (
     REASONING_TOKENS,
@@ -18,7 +19,6 @@ from quantsight_tasks.news.spending import (
     article_tokens,
 )
 from quantsight_tasks.news.task import Plan
-from quantsight_tasks.parsing.dates import without_dates
 from quantsight_tasks.retrieval.articles import Article, ArticleReader, day_of_key
 from quantsight_tasks.retrieval.spool import Spool
 from quantsight_tasks.retrieval.versions import since_withdrawn

@@ -6,9 +6,9 @@ from datetime import date
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import DATASETS, user_path
+from quantsight_tasks.files.folders import DATASETS, user_path
+from quantsight_tasks.files.question_files import read_question_file
 from quantsight_tasks.progress import without_controls
-from quantsight_tasks.questions.files import read_question_file
 from quantsight_tasks.questions.record import Question
 
 QUESTIONS_FILE = "questions.jsonl"

@@ -5,9 +5,9 @@ from pathlib import Path
 import altair as alt
 import vl_convert
 
+from quantsight_tasks.files.writing import atomic_write
 from quantsight_tasks.recall.months import CHANCE_CLOSER, last_known_month
 from quantsight_tasks.recall.running import RecallResult
-from quantsight_tasks.writing import atomic_write
 
 KNOWN, NOT_SHOWN = "Clearly known", "No clear memory"
 COLOURS = ("#0072B2", "#BBBBBB")

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.writing import write_json_lines
+from quantsight_tasks.files.writing import write_json_lines
 
 FIGURES_FILE = Path(__file__).with_name("figures.jsonl")
 

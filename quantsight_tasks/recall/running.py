@@ -11,7 +11,7 @@ from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 
 from quantsight_tasks.clock import utc_day, utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import data_folder
+from quantsight_tasks.files.folders import data_folder
 from quantsight_tasks.forecasting.contamination import (
     LIVE_COMMAND,
     LIVE_SET,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
+from quantsight_tasks.files.dates import month_end
 from quantsight_tasks.forecasting.contamination import MIN_DAYS_SINCE_CUTOFF, Knowledge, set_since
-from quantsight_tasks.parsing.dates import month_end
 from quantsight_tasks.questions.sets import bundled_names, load_set
 from quantsight_tasks.recall.months import MonthResult, last_known_month, p_value
 

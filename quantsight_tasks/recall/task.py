@@ -8,10 +8,10 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import TaskState, generate
 
-from quantsight_tasks.folders import user_path
-from quantsight_tasks.parsing.markup import plain_reply, without_reasoning
-from quantsight_tasks.parsing.numbers import parse_number
+from quantsight_tasks.files.folders import user_path
 from quantsight_tasks.recall.figures import MonthlyFigure, load_figures
+from quantsight_tasks.replies.markup import plain_reply, without_reasoning
+from quantsight_tasks.replies.numbers import parse_number
 
 PROMPT = """{question}
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from quantsight_tasks.parsing.cells import nested_cell
-from quantsight_tasks.parsing.rows import field_name, is_blank
+from quantsight_tasks.files.cells import nested_cell
+from quantsight_tasks.files.rows import field_name, is_blank
 
 MAX_DEPTH = 40
 

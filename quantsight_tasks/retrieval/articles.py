@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import DateOrder
+from quantsight_tasks.files.html_text import html_to_text
+from quantsight_tasks.files.rows import MissingHeaderError, Row, field_name, tidy_text
+from quantsight_tasks.files.tables import FORMATS, SUFFIXES, read_rows, table_suffix
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.parsing.dates import DateOrder
-from quantsight_tasks.parsing.html_text import html_to_text
-from quantsight_tasks.parsing.rows import MissingHeaderError, Row, field_name, tidy_text
-from quantsight_tasks.parsing.tables import FORMATS, SUFFIXES, read_rows, table_suffix
 from quantsight_tasks.progress import say
 from quantsight_tasks.retrieval.article_fields import RecordField, field_at, leaf_values
 from quantsight_tasks.retrieval.dating import PickDate, date_article, edit_dates

@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import index_folder
+from quantsight_tasks.files.folders import index_folder
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.retrieval.articles import Article, ArticleReader, day_of_key
 from quantsight_tasks.retrieval.batches import batches_of, embed_and_store

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from datasketch import MinHash
 
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.parsing.numbers import plain_text
-from quantsight_tasks.parsing.units import SCALE_WORDS
+from quantsight_tasks.replies.numbers import plain_text
+from quantsight_tasks.replies.units import SCALE_WORDS
 
 SIMILARITY = 0.8
 SHINGLE_WORDS = 3

@@ -19,12 +19,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import atomic_write
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.faults import explain_storage_errors
 from quantsight_tasks.retrieval.locking import local_folder, write_lock
 from quantsight_tasks.retrieval.store import Store
-from quantsight_tasks.writing import atomic_write
 
 _FTS5 = "fts5(text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2')"
 _PAGE = 2000

@@ -6,7 +6,7 @@ from base64 import b64encode
 from pathlib import Path
 from urllib.parse import unquote
 
-from quantsight_tasks.folders import user_path
+from quantsight_tasks.files.folders import user_path
 
 CREDENTIALS_VARIABLE = "QUANTSIGHT_CHROMA_CREDENTIALS"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import cache_folder
+from quantsight_tasks.files.folders import cache_folder
+from quantsight_tasks.files.writing import wait_for
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.locks import wait_for
 from quantsight_tasks.retrieval.locations import is_server
 
 LOCK_FILE = ".lock"

@@ -18,8 +18,9 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import DATASETS, cache_folder, user_path
-from quantsight_tasks.git_process import GitError
+from quantsight_tasks.files.folders import DATASETS, cache_folder, user_path
+from quantsight_tasks.files.git import GitError
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions.sets import (
     CORPUS_FILE,
@@ -31,7 +32,6 @@ from quantsight_tasks.questions.sets import (
 from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.late_edits import pinned_name
 from quantsight_tasks.retrieval.wikipedia_history import standing_events
-from quantsight_tasks.writing import write_bytes
 
 
 class WikipediaCorpus(BaseModel):

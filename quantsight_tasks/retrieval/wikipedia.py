@@ -10,9 +10,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import user_path
-from quantsight_tasks.git import Commit, Repository, open_repository
-from quantsight_tasks.git_process import GitError
+from quantsight_tasks.files.folders import user_path
+from quantsight_tasks.files.git import Commit, GitError, Repository, open_repository
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval.articles import Article
 

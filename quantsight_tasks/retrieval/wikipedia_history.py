@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 
-from quantsight_tasks.git import Commit, Repository
+from quantsight_tasks.files.git import Commit, Repository
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval import wikipedia

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import NumberStyle, number_cell
-from quantsight_tasks.parsing.rows import Row, column_names, field_name
+from quantsight_tasks.files.cells import NumberStyle, number_cell
+from quantsight_tasks.files.rows import Row, column_names, field_name
 from quantsight_tasks.runs.forecast_levels import (
     LEVEL_COLUMNS,
     SPANS,

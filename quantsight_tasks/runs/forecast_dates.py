@@ -10,10 +10,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import text_cell
-from quantsight_tasks.parsing.dates import DateOrder, date_order, local_day
-from quantsight_tasks.parsing.periods import read_period
-from quantsight_tasks.parsing.rows import Row, column_names
+from quantsight_tasks.files.cells import text_cell
+from quantsight_tasks.files.dates import DateOrder, date_order, local_day
+from quantsight_tasks.files.periods import read_period
+from quantsight_tasks.files.rows import Row, column_names
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.series.calendars import Calendar
 from quantsight_tasks.series.table import START_NAMES

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import (
+from quantsight_tasks.files.cells import (
     NumberStyle,
     date_cell,
     number_cell,
     number_style,
     text_cell,
 )
-from quantsight_tasks.parsing.numbers import format_number
-from quantsight_tasks.parsing.quantile_lines import LEVELS
-from quantsight_tasks.parsing.replies import Interval
-from quantsight_tasks.parsing.rows import Row, column_names
+from quantsight_tasks.files.rows import Row, column_names
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.replies.numbers import format_number
+from quantsight_tasks.replies.quantile_lines import LEVELS
 from quantsight_tasks.runs.forecast_columns import (
     Layout,
     find_layout,

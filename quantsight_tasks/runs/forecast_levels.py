@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from unicodedata import normalize
 
-from quantsight_tasks.parsing.rows import Row, column_names, tidy_fields
+from quantsight_tasks.files.rows import Row, column_names, tidy_fields
 
 _SURE = (
     "confidence_level", "conf_level", "ci_level", "pi_level", "interval_level", "coverage_level",

@@ -16,8 +16,8 @@ from quantsight_tasks.forecasting.arguments import read_label
 from quantsight_tasks.forecasting.inputs import TASK_VERSION, record_run
 from quantsight_tasks.forecasting.prompts import Setting
 from quantsight_tasks.forecasting.tasks import answer_to_target, question_to_sample
-from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.questions.sets import QuestionSet
+from quantsight_tasks.replies.intervals import Interval
 from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, central_interval
 from quantsight_tasks.scoring.scorers import scorers_for
 

@@ -8,9 +8,9 @@ from itertools import product
 from typing import NamedTuple
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import loosely, text_cell
-from quantsight_tasks.parsing.rows import Row, column_names, field_name
-from quantsight_tasks.questions.columns import ID_COLUMNS
+from quantsight_tasks.files.cells import loosely, text_cell
+from quantsight_tasks.files.question_columns import ID_COLUMNS
+from quantsight_tasks.files.rows import Row, column_names, field_name
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.runs.forecast_dates import (

@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import loosely, text_cell
-from quantsight_tasks.parsing.rows import MissingHeaderError, Row, column_names
-from quantsight_tasks.parsing.tables import read_rows
+from quantsight_tasks.files.cells import loosely, text_cell
+from quantsight_tasks.files.rows import MissingHeaderError, Row, column_names
+from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.runs.forecast_columns import is_forecast_column, is_layout_column
 from quantsight_tasks.runs.forecast_matching import IDS, date_columns, matching_columns

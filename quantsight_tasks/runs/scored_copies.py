@@ -12,6 +12,7 @@ from quantsight_tasks.analysis.logs import Unranked, find_logs
 from quantsight_tasks.analysis.outcomes import asked_in, set_file
 from quantsight_tasks.analysis.runs import Run, read_runs, value_hash
 from quantsight_tasks.analysis.scores import edit_notes, is_edited, is_edited_copy
+from quantsight_tasks.files.writing import atomic_write
 from quantsight_tasks.forecasting.tasks import answer_to_target
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.questions.record import asked_hash
@@ -19,7 +20,6 @@ from quantsight_tasks.questions.sets import QuestionSet
 from quantsight_tasks.scoring.sample_record import SampleRecord
 from quantsight_tasks.scoring.scorers import scorers_for
 from quantsight_tasks.sets.outcomes import Outcomes
-from quantsight_tasks.writing import atomic_write
 
 COPIES_FOLDER = "resolved"
 

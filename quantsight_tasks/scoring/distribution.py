@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quantsight_tasks.parsing.quantile_lines import LEVELS
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.quantile_lines import LEVELS
 from quantsight_tasks.scoring.forecast import REFERENCE_CONFIDENCE, reference_width, z_score
 from quantsight_tasks.scoring.formulas import (
     Floats,

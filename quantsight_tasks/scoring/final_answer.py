@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from inspect_ai.solver import TaskState
 
-from quantsight_tasks.parsing.quantile_lines import read_quantiles
-from quantsight_tasks.parsing.replies import Interval, read_interval
+from quantsight_tasks.replies.intervals import Interval, read_interval
+from quantsight_tasks.replies.quantile_lines import read_quantiles
 from quantsight_tasks.scoring.activity import CUT_OFF_REASONS, SUBMIT_TOOL
 from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, at_nine_levels
 from quantsight_tasks.scoring.sample_record import SampleRecord

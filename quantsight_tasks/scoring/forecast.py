@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
-from quantsight_tasks.parsing.replies import Interval
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.intervals import Interval
 from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, interval_score_parts, smooth_log
 
 REFERENCE_CONFIDENCE = 0.9

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from quantsight_tasks.parsing.quantile_lines import LEVELS
-from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.replies.quantile_lines import LEVELS
 
 # Pairs of a level and its value, which JSON keeps as numbers. No answer has none.
 Quantiles = Sequence[Sequence[float]]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer
 from inspect_ai.solver import TaskState
 
-from quantsight_tasks.parsing.numbers import format_number, parse_number
-from quantsight_tasks.parsing.quantile_lines import LABELS, LEVELS
-from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.replies.numbers import format_number, parse_number
+from quantsight_tasks.replies.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.scoring.activity import sample_activity, sample_error
 from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS, score_distribution
 from quantsight_tasks.scoring.final_answer import final_forecast

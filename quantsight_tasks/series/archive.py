@@ -12,7 +12,7 @@ from quantsight_tasks.series.hosting import GitFiles
 from quantsight_tasks.series.snapshot import Snapshot
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.tables import read_rows
+from quantsight_tasks.files.tables import read_rows
 
 # The day of a copy, and what reads it.
 DatedCopy = tuple[date, Callable[[], Snapshot]]

@@ -42,12 +42,12 @@ from quantsight_tasks.series.wording import write_question
 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.questions.record import Question, content_hash
 from quantsight_tasks.questions.sets import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, load_set
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.sets.outcomes import outcomes_path
-from quantsight_tasks.writing import write_json, write_json_lines
 
 QUESTIONS_PER_CUTOFF = 1000
 MIN_CORPUS_SIZE = 3000

@@ -13,7 +13,7 @@ from quantsight_tasks.series.hosting import Git, GitFiles, Releases
 from quantsight_tasks.series.loading import converted
 from quantsight_tasks.series.snapshot import Snapshot
 
-from quantsight_tasks.git import Commit, Repository
+from quantsight_tasks.files.git import Commit, Repository
 
 
 @dataclass(frozen=True)

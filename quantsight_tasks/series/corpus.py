@@ -9,7 +9,7 @@ from quantsight_tasks.series.eligibility import reason_left_out, reason_not_aske
 from quantsight_tasks.series.history import KnownSeries
 from quantsight_tasks.series.selection import shuffle_across_clusters
 
-from quantsight_tasks.forecasting.bulletins import bulletin_text, period_label
+from quantsight_tasks.files.bulletins import bulletin_text, period_label
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.series.series import Figure
 

@@ -15,8 +15,8 @@ from quantsight_tasks.series.calendars import (
 )
 from quantsight_tasks.series.hosting import STRICT, Git, Http
 
-from quantsight_tasks.parsing.dates import DateOrder
-from quantsight_tasks.parsing.periods import Numbered, Weeks
+from quantsight_tasks.files.dates import DateOrder
+from quantsight_tasks.files.periods import Numbered, Weeks
 from quantsight_tasks.questions.record import DOMAINS
 
 T = TypeVar("T")

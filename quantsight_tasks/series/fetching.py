@@ -17,8 +17,8 @@ from rich.filesize import decimal
 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.folders import data_folder
-from quantsight_tasks.git import Repository, open_repository
+from quantsight_tasks.files.folders import data_folder
+from quantsight_tasks.files.git import Repository, open_repository
 from quantsight_tasks.progress import progress, say
 
 DOWNLOADS_AT_ONCE = 6

@@ -13,9 +13,9 @@ import pandas as pd
 from quantsight_tasks.series.declaration import Measure
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.periods import Weeks, is_meant_as_date, read_period, year_and_number
-from quantsight_tasks.parsing.rows import MAX_COLUMNS_LISTED, Header, Row, field_name, is_blank
-from quantsight_tasks.parsing.tables import rows_under
+from quantsight_tasks.files.periods import Weeks, is_meant_as_date, read_period, year_and_number
+from quantsight_tasks.files.rows import MAX_COLUMNS_LISTED, Header, Row, field_name, is_blank
+from quantsight_tasks.files.tables import rows_under
 from quantsight_tasks.progress import progress, say
 
 MAX_ROWS = 2_000_000

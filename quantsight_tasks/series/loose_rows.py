@@ -17,7 +17,7 @@ from quantsight_tasks.series.loose_cells import (
 from quantsight_tasks.series.loose_files import PLACE, SEPARATOR, WHY
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.periods import MONTHS, is_meant_as_date
+from quantsight_tasks.files.periods import MONTHS, is_meant_as_date
 
 MAX_PROBLEMS_SHOWN = 10
 _NO_RELEASE = "its release has no clear day; see --date-order"

@@ -6,7 +6,7 @@ from datetime import date
 from quantsight_tasks.series.exclusion import check_series_are_named
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.bulletins import subject_named
+from quantsight_tasks.files.bulletins import subject_named
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import QuestionSet
 from quantsight_tasks.retrieval.duplicates import words_and_numbers

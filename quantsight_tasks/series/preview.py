@@ -11,7 +11,7 @@ from quantsight_tasks.series.eligibility import (
 from quantsight_tasks.series.history import History, KnownSeries
 from quantsight_tasks.series.wording import write_question
 
-from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.replies.numbers import format_number
 
 SERIES_SHOWN = 12
 FIGURES_SHOWN = 6

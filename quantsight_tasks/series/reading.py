@@ -15,8 +15,8 @@ from quantsight_tasks.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.series.snapshot import FROM_FILE, Snapshot
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import loosely
-from quantsight_tasks.parsing.workbooks import with_formulas_marked
+from quantsight_tasks.files.cells import loosely
+from quantsight_tasks.files.workbooks import with_formulas_marked
 
 BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
 

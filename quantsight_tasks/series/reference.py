@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quantsight_tasks.parsing.replies import Interval
+from quantsight_tasks.replies.intervals import Interval
 from quantsight_tasks.scoring.formulas import Floats
 
 YEAR = 365

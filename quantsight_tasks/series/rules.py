@@ -15,7 +15,7 @@ from quantsight_tasks.series.hosting import GitFiles
 from quantsight_tasks.series.origins import Origin
 
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.forecasting.bulletins import bulletin_figures
+from quantsight_tasks.files.bulletins import bulletin_figures
 from quantsight_tasks.questions.manifest import Schedule, read_manifest
 from quantsight_tasks.questions.sets import CORPUS_FILE
 

@@ -9,8 +9,8 @@ from itertools import groupby, pairwise
 from quantsight_tasks.series.periodic import looks_like_a_code
 from quantsight_tasks.series.rules import FIGURES_FROZEN, SeriesRule
 
-from quantsight_tasks.parsing.numbers import format_number
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.scoring.forecast import reference_width
 from quantsight_tasks.scoring.formulas import smooth_log
 from quantsight_tasks.series.series import Series

@@ -10,9 +10,9 @@ from quantsight_tasks.series.calendars import Frequency
 from quantsight_tasks.series.declaration import Measure, OneOrMore, Source
 
 from quantsight_tasks.defaults import MAX_LAG_DAYS
-from quantsight_tasks.parsing.dates import DateOrder
-from quantsight_tasks.parsing.periods import Weeks
-from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.files.dates import DateOrder
+from quantsight_tasks.files.periods import Weeks
+from quantsight_tasks.files.rows import field_name
 from quantsight_tasks.questions.record import Question
 
 START_NAMES = r"start|begin|commenc|week_of|^w_?c$"

@@ -10,9 +10,9 @@ from quantsight_tasks.series.loose_cells import KIND
 from quantsight_tasks.series.table import Table
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.dates import DateOrder, date_order, is_ambiguous
-from quantsight_tasks.parsing.periods import MONTHS, is_meant_as_date, year_and_number
-from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.files.dates import DateOrder, date_order, is_ambiguous
+from quantsight_tasks.files.periods import MONTHS, is_meant_as_date, year_and_number
+from quantsight_tasks.files.rows import field_name
 
 _HINTS = {
     "week": r"week|wk",

@@ -13,8 +13,8 @@ from quantsight_tasks.series.table_spacing import EACH_ITS_DAY, check_spacing
 
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.dates import month_end
-from quantsight_tasks.parsing.periods import MONTHS
+from quantsight_tasks.files.dates import month_end
+from quantsight_tasks.files.periods import MONTHS
 
 # The days from one row to the next. Some firms' quarters and years are whole weeks.
 _GAPS = {

@@ -27,8 +27,8 @@ from quantsight_tasks.series.table_summary import describe, left_out
 from quantsight_tasks.series.table_totals import find_totals
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import loosely
-from quantsight_tasks.parsing.rows import field_name
+from quantsight_tasks.files.cells import loosely
+from quantsight_tasks.files.rows import field_name
 from quantsight_tasks.progress import say
 
 SIGNIFICANT_DIGITS = 7

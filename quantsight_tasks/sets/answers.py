@@ -7,10 +7,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.cells import is_true, number_cell, number_style, text_cell
-from quantsight_tasks.parsing.rows import Row, field_name
-from quantsight_tasks.parsing.tables import read_rows
-from quantsight_tasks.questions.columns import ID_COLUMNS
+from quantsight_tasks.files.cells import is_true, number_cell, number_style, text_cell
+from quantsight_tasks.files.question_columns import ID_COLUMNS
+from quantsight_tasks.files.rows import Row, field_name
+from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.sets.outcomes import Outcome, Outcomes
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from quantsight_tasks.forecasting.bulletins import REFERENCE_OPENING
-from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.files.bulletins import REFERENCE_OPENING
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions.record import MAGNITUDES, Question, magnitude
+from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.sets.evidence import is_distinctive, quotes_of_answer

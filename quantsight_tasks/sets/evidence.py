@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import number_parser
 
-from quantsight_tasks.parsing.dates import without_dates
-from quantsight_tasks.parsing.numbers import numbers_in_prose, plain_text
+from quantsight_tasks.files.dates import without_dates
 from quantsight_tasks.questions.record import Question
+from quantsight_tasks.replies.numbers import numbers_in_prose, plain_text
 
 DISTINCTIVE_DIGITS = 3
 QUOTE_CHARACTERS = 60

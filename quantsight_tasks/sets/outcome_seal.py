@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.sets.outcomes import (
     OUTCOMES_FILE,
     Outcome,
@@ -21,7 +22,6 @@ from quantsight_tasks.sets.outcomes import (
     target_key,
 )
 from quantsight_tasks.sets.rounds import read_rounds
-from quantsight_tasks.writing import write_bytes
 
 _FILE = "outcomes.seal"
 _HEADER = b"QuantSight outcome seal, format 1"

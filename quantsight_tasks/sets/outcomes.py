@@ -8,10 +8,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.files.writing import write_json_lines
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import LEAGUE_FILE, QUESTIONS_FILE, ROUNDS_FOLDER
-from quantsight_tasks.writing import write_json_lines
+from quantsight_tasks.replies.numbers import format_number
 
 OUTCOMES_FILE = "outcomes.jsonl"
 FAR_OUT_CAUSE = "it is far outside the reference forecast, and no later day's reading agrees yet"

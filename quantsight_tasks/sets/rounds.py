@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, FiniteFloat
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.parsing.quantile_lines import LABELS
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.questions.manifest import Schedule, read_manifest
 from quantsight_tasks.questions.record import Question
 from quantsight_tasks.questions.sets import (
@@ -22,8 +22,8 @@ from quantsight_tasks.questions.sets import (
     ROUNDS_FOLDER,
     load_set,
 )
+from quantsight_tasks.replies.quantile_lines import LABELS
 from quantsight_tasks.sets.sheet import csv_text
-from quantsight_tasks.writing import write_bytes
 
 TERMS_FILE = "round.json"
 FORECASTS_FILE = "forecasts.csv"

@@ -12,8 +12,8 @@ from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, decode_timest
 from rfc3161_client.tsp import TimeStampResponse
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.sets.rounds import EARLIER_FOLDER, SEAL_FILE, STAMP_FILE, Entry, Round
-from quantsight_tasks.writing import write_bytes
 
 TIMEOUT_SECONDS = 30
 

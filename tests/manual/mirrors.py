@@ -10,7 +10,7 @@ from helpers import LEVELS
 from quantsight_tasks.series.loading import load_catalogue
 from series_helpers import commit
 
-from quantsight_tasks.git import Repository
+from quantsight_tasks.files.git import Repository
 from quantsight_tasks.retrieval import wikipedia
 
 GITHUB = "https://github.com/"

@@ -19,8 +19,9 @@ from series_helpers import (
     ships_csv,
 )
 
-from quantsight_tasks import git, load_questions
+from quantsight_tasks import load_questions
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files import git
 
 ON_GITHUB = 'revised = true\n[git]\nrepository = "board/harbours"\nfiles = ["data/ships.csv"]'
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import SHARED, quantsight
 
 from quantsight_tasks import load_questions
-from quantsight_tasks.parsing.numbers import format_number
+from quantsight_tasks.replies.numbers import format_number
 
 FOLDER = SHARED.with_name("cases") / "tables"
 CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.is_dir() else []

@@ -9,7 +9,7 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.estimates import TableRow, answered_rows, share_of, summarise
 from quantsight_tasks.analysis.naming import level_text
-from quantsight_tasks.parsing.quantile_lines import LABELS, LEVELS
+from quantsight_tasks.replies.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.scoring.formulas import Floats
 from quantsight_tasks.scoring.quantiles import interval_levels
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quantsight_tasks.parsing.dates import month_end
+from quantsight_tasks.files.dates import month_end
 from quantsight_tasks.retrieval.rankers import RowScores
 
 # A report this much older than the latest scores a half, and one twice as old a third.

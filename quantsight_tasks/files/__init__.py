@@ -1,0 +1,1 @@
+"""Reads tables, dates and questions as people save them, and writes files safely."""

@@ -1,1 +1,0 @@
-"""Turns text into values: numbers and units, dates, table files and model replies."""

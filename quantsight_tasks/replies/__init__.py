@@ -1,0 +1,1 @@
+"""Reads numbers, units and forecasts in a model's reply."""

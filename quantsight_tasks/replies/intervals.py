@@ -1,0 +1,210 @@
+"""Reads the prediction interval in a model's reply: the marked answer, or else a looser form."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from quantsight_tasks.replies import doubts, statements
+from quantsight_tasks.replies.level_notes import levels_after
+from quantsight_tasks.replies.markup import plain_reply, without_reasoning
+from quantsight_tasks.replies.numbers import MAX_LENGTH, Amount, format_number, read_amount
+from quantsight_tasks.replies.scale_notes import scale_beside
+from quantsight_tasks.replies.statements import Statement
+from quantsight_tasks.replies.units import Unit, plain_percent, read_unit
+
+# A line that announces a last word: "My final answer:", "Correction:", "On reflection".
+FINAL_WORD = re.compile(
+    r"\n[-#> ]{0,4}(?i:(?:so,? |here is )?(?:my |our |the )?(?:final|revised|corrected|updated)"
+    r"(?::|(?: \S+){0,2} (?:answer|interval|forecast|bounds|percentiles|range|[CP]I)\b)"
+    r"|(?:correction|actually|wait)[,:]|on reflection|on second thought|let me (?:widen|revise))"
+)
+# A line on which the model starts another turn by itself: "Question 2:", "User:".
+NEW_QUESTION = re.compile(r"\n[# ]{0,4}(?:Question(?: \d+)?|User|Human):")
+# Words that give an interval to another person or time: "the bank's", "last", "if", "I found".
+_NOT_OWN = re.compile(
+    r"(?i)(?<!here)(?<!\bit)(?<!that)(?<!let)'s\b|\b(?:last|previous(?:ly)?|earlier|initial(?:ly)?"
+    r"|their|its|reported|published|gave|had|was|were|if|historical(?:ly)?|according|comparison"
+    r"|example|not|naive|wrote|i (?:note|see|saw|found|read|recall))\b"
+)
+# A clause that claims an interval, as "so my" does, or holds only filler, as "Thus, the" does.
+_OWN = re.compile(
+    r"(?i)\b(?:my|our|i|me|we|final|revised|updated|this (?:gives|yields))\b"
+    r"|^(?:\b(?:an?|and|the|so|thus|hence|therefore|then|overall|forecast|estimated?|json"
+    r"|reasonable|calibrated|best)\b|[\W\d_])*+$"
+)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Holds a forecast's two bounds, in the question's unit.
+
+    Attributes:
+        lower: The lower bound.
+        upper: The upper bound.
+
+    >>> str(Interval(800, 1400.5))
+    '800 to 1,400.5'
+    """
+
+    lower: float
+    upper: float
+
+    def __str__(self) -> str:
+        return f"{format_number(self.lower)} to {format_number(self.upper)}"
+
+
+def parse_interval(text: str, *, unit: str = "", confidence: float = 0.9) -> Interval:
+    r"""Read a reply's final interval, or raise a `ValueError` that says why there is none.
+
+    Args:
+        text: The model's reply.
+        unit: The question's unit, which the bounds are converted into.
+        confidence: The level asked for. An interval labelled with another level is not taken.
+
+    >>> parse_interval("**LOWER:** 800 million\n**UPPER:** $1.4bn", unit="million USD")
+    Interval(lower=800.0, upper=1400.0)
+    """
+    return read_interval(text, unit, confidence, any_level=False)
+
+
+def read_interval(text: str, unit: str, confidence: float, any_level: bool) -> Interval:
+    """Read a reply as `parse_interval` does. With `any_level`, any level in a label will do."""
+    text = plain_reply(without_reasoning(text))
+    found = _marked_answers(text) or [
+        one for one in statements.loose_statements(text) if is_own(text, one.start)
+    ]
+    return only_reading(text, found, read_unit(unit), confidence, any_level)
+
+
+def read_marked_interval(text: str, unit: str, confidence: float) -> Interval:
+    """Read a reply as `parse_interval` does, but refuse one that has only a looser form."""
+    text = without_reasoning(text)
+    # For speed, the prose far above the first LOWER is read only if nothing is marked below it.
+    start = max(0, text.find("LOWER") - MAX_LENGTH)
+    found = _marked_answers(plain := plain_reply(text[start:]))
+    if start and not found:
+        found = _marked_answers(plain := plain_reply(text))
+    return only_reading(plain, found, read_unit(unit), confidence, any_level=False)
+
+
+def only_reading(
+    text: str, found: list[Statement], unit: Unit, confidence: float, any_level: bool
+) -> Interval:
+    """Return the last interval at the level, unless the text around it allows another reading."""
+    answer = _at_level(found, confidence, any_level)
+    interval = _to_interval(answer, unit)
+    note = doubts.other_unit_near(text, answer, unit)
+    note = note or scale_beside(text, answer, interval.upper, unit)
+    if note and read_bound(answer.upper, unit).factor is None:
+        raise ValueError(f"the bounds may be in {note!r}, so their scale is ambiguous")
+    if not any_level:
+        levels = doubts.levels_near(text, answer) | levels_after(text, answer, unit)
+        if not all(math.isclose(level, confidence) for level in levels):
+            raise ValueError(f"the last interval may not be at the {confidence * 100:g}% level")
+    earlier = [one for one in found if one.start < answer.start][-1:]
+    rivals = [one for one in earlier if doubts.may_be_remark(text, one, answer, confidence)]
+    rivals += [
+        one
+        for one in doubts.revisions(text, answer)
+        if (any_level or math.isclose(one.level or confidence, confidence))
+        and is_own(text, one.start)
+    ]
+    for rival in rivals:
+        if _differs(rival, interval, unit):
+            raise ValueError("the reply gives two intervals, and either could be its answer")
+    return interval
+
+
+def _differs(statement: Statement, interval: Interval, unit: Unit) -> bool:
+    with suppress(ValueError):
+        return _to_interval(statement, unit) != interval
+    return False
+
+
+def _marked_answers(text: str) -> list[Statement]:
+    """Return the pairs, or else the lists, or what a later final answer puts in their place."""
+    marked = statements.marked_pairs(text)
+    if not any(pair.lower and pair.upper for pair in marked):
+        marked = statements.listed_answers(text) or marked
+    marked = [one for one in marked if one.start == marked[0].start or not _is_remark(text, one)]
+    if not marked:
+        return []
+    first, last = marked[0], marked[-1]
+    if first.lower != last.lower and NEW_QUESTION.search(text, first.end, last.start):
+        raise ValueError("the reply goes on to answer another question")
+    if not FINAL_WORD.search(text, last.end + 1):
+        return marked
+    later = (one for one in statements.loose_statements(text) if one.start > last.end + 1)
+    return [one for one in later if _is_announced(text, one.start)] or marked
+
+
+def _is_remark(text: str, later: Statement) -> bool:
+    """Return whether this is a pair quoted in a sentence, or a list given for comparison."""
+    lead = statements.line_before(text, later.start)
+    if later.start == later.end:
+        # A heading such as "For comparison, last year:".
+        return bool(re.match(r"(?i)\W*for (?:comparison|reference|context).*:$", lead))
+    is_inline = "\n" not in text[later.start - 4 : later.end]
+    return is_inline and bool(_NOT_OWN.search(re.split(r"[.!?,;:] ", f"{lead} ")[-1]))
+
+
+def _is_announced(text: str, start: int) -> bool:
+    """Return whether a statement's line, or the heading above, marks it as the final answer."""
+    lead = statements.line_before(text, start).strip()
+    return bool(FINAL_WORD.match(f"\n{lead} {text[start : start + 60]}")) and is_own(text, start)
+
+
+def is_own(text: str, start: int) -> bool:
+    """Return whether the words just before a looser form give it as the model's own."""
+    lead = statements.line_before(text, start)
+    above = text[max(0, start - 8) : start].rstrip(' -•|"').endswith("\n")
+    sentence = re.split(r"[.!?] ", lead)[-1] if lead.endswith(":") or not above else ""
+    # The words after the last comma, colon or semicolon. The comma in 1,200 is none.
+    clause = re.split(r"[,:;](?!\d)", sentence.rstrip(":"))[-1]
+    # A sentence such as "According to the bank", but not "According to my model".
+    is_borrowed = re.match(r"(?i)(?:if|according|for comparison)\b(?!.*\bmy\b)", sentence)
+    is_claimed = above or lead.endswith(":") or _OWN.search(clause)
+    return bool(is_claimed and not is_borrowed and not _NOT_OWN.search(clause))
+
+
+def _at_level(found: list[Statement], confidence: float, any_level: bool) -> Statement:
+    if not found:
+        raise ValueError("the reply has no marked final answer with both bounds")
+    if any_level:  # The pairs of one percentile list start together, and `confidence` chooses.
+        found = [one for one in found if one.start == found[-1].start]
+    for one in reversed(found):
+        if not one.level or math.isclose(one.level, confidence) or (any_level and len(found) == 1):
+            return one
+    raise ValueError(f"the reply gives no interval at the {confidence * 100:g}% level")
+
+
+def _to_interval(statement: Statement, unit: Unit) -> Interval:
+    if not (statement.lower and statement.upper):
+        raise ValueError(f"the last answer has no {'upper' if statement.lower else 'lower'} bound")
+    lower, upper = read_bound(statement.lower, unit), read_bound(statement.upper, unit)
+    interval = Interval(float(_with_shared_scale(lower, upper, statement.is_range)), float(upper))
+    if interval.lower > interval.upper:
+        raise ValueError("the lower bound is above the upper bound")
+    return interval
+
+
+def read_bound(bound: str, unit: Unit) -> Amount:
+    """Read one value of an answer, with any note on its unit."""
+    amount = read_amount(plain_percent(bound), unit)
+    if "(" in bound and amount.factor and 1 < amount.factor <= abs(amount.digits):
+        raise ValueError(f"{bound!r} may already be written in full, so its scale is ambiguous")
+    return amount
+
+
+def _with_shared_scale(lower: Amount, upper: Amount, is_range: bool) -> Amount:
+    """Read "1.5 to 2.5 million" with one scale, and "800,000 to 1.2 million" with two."""
+    if lower.factor is not None or upper.factor in (None, 1) or lower.digits == 0:
+        return lower
+    if abs(lower.digits) * 1000 > abs(upper.digits * upper.factor) and (
+        lower.digits > upper.digits or not is_range
+    ):
+        return lower
+    if is_range and lower.digits <= upper.digits:
+        return lower.scaled_like(upper)
+    raise ValueError("only one bound has a scale word, so the other's scale is ambiguous")
