@@ -43,10 +43,10 @@ $(BIN)/python:
 $(BIN)/uv: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet "uv>=0.8"
 
-.venv/installed: pyproject.toml quantsight_tasks/version.py constraints.txt | $(BIN)/uv
+.venv/installed: pyproject.toml quantsight_tasks/__init__.py constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml quantsight_tasks/version.py constraints.txt | $(BIN)/uv
+.venv/installed-dev: pyproject.toml quantsight_tasks/__init__.py constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[dev]'
 	touch .venv/installed $@

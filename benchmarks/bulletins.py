@@ -5,7 +5,7 @@ import tempfile
 from statistics import fmean
 
 from benchmarks.measuring import Result, report
-from quantsight_tasks.questions.sets import load_set, recommended_names
+from quantsight_tasks.questions import load_set, recommended_names
 from quantsight_tasks.retrieval.building import build_index
 from quantsight_tasks.retrieval.search import Index
 

@@ -6,11 +6,20 @@ import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis.estimates import on_log_scale
+from quantsight_tasks.baseline import (
+    background_figure,
+    interval_from_figure,
+    interval_from_history,
+    period_asked,
+)
 from quantsight_tasks.files.bulletins import bulletin_figures
-from quantsight_tasks.forecasting.baseline import background_figure, period_asked
-from quantsight_tasks.forecasting.extrapolation import interval_from_figure, interval_from_history
-from quantsight_tasks.scoring.forecast import score_forecast
-from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY, log_interval_score, smooth_exp
+from quantsight_tasks.records import Forecast
+from quantsight_tasks.scores import (
+    NO_ANSWER_PENALTY,
+    log_interval_score,
+    score,
+    smooth_exp,
+)
 
 # A normal 90% interval is this many standard deviations wide.
 WIDTH_IN_DEVIATIONS = 3.29
@@ -41,7 +50,9 @@ def baseline_rows(question_set):
 
 def _row(question, interval):
     forecast = {"truth": question.answer, "lower": interval.lower, "upper": interval.upper}
-    return question.model_dump() | forecast | score_forecast(interval, question)._asdict()
+    return (
+        question.model_dump() | forecast | score(Forecast.of_interval(interval), question)._asdict()
+    )
 
 
 def variant(run, name, seed, stretch=1.0, noise=0.5, refusals=0.0):

@@ -13,8 +13,8 @@ import pandas as pd
 
 from benchmarks.forecasters import baseline_rows, variant
 from quantsight_tasks.analysis.statistics import ratio_interval, share_interval
-from quantsight_tasks.questions.sets import load_set
-from quantsight_tasks.scoring.uncertainty import cluster_totals
+from quantsight_tasks.questions import load_set
+from quantsight_tasks.scores import cluster_totals
 
 TRIALS = 500
 

@@ -12,15 +12,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from quantsight_tasks.series.reference import reference_interval
 
 from quantsight_tasks import load_questions
 from quantsight_tasks.analysis.league_results import CAP
+from quantsight_tasks.records import Forecast
 from quantsight_tasks.replies.quantile_lines import LEVELS
-from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
-from quantsight_tasks.scoring.forecast import MIN_REFERENCE_WIDTH
-from quantsight_tasks.scoring.formulas import smooth_log, weighted_interval_score
-from quantsight_tasks.scoring.quantiles import at_nine_levels
+from quantsight_tasks.scores import (
+    MIN_REFERENCE_WIDTH,
+    reference_quantiles,
+    score,
+    smooth_log,
+    weighted_interval_score,
+)
+from quantsight_tasks.series.reference import reference_interval
 
 FIRST, LAST = "2024-11-23", "2025-05-31"
 KEY = ["location", "reference_date", "target_end_date"]
@@ -55,8 +59,8 @@ def hub_scores(hub):
 
 def reference_score(question):
     bounds = question.reference_lower, question.reference_upper
-    nine = at_nine_levels(reference_quantiles(*bounds, question.log_floor))
-    return score_distribution(nine, question).scaled_wis
+    nine = Forecast.of_nine(reference_quantiles(*bounds, question.log_floor))
+    return score(nine, question).scaled_wis
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.standings import compare_entrants
 from quantsight_tasks.progress import progress
 from quantsight_tasks.replies.quantile_lines import LEVELS
-from quantsight_tasks.scoring.formulas import weighted_interval_score
+from quantsight_tasks.scores import weighted_interval_score
 
 WEEKS, QUESTIONS, SOURCES, SEASONS = 12, 100, 25, 1000
 ALL, EASY = range(WEEKS), range(0, WEEKS, 3)

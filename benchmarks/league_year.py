@@ -19,7 +19,7 @@ from quantsight_tasks import load_questions
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.league.standings import standings
-from quantsight_tasks.scoring.distribution import reference_quantiles
+from quantsight_tasks.scores import reference_quantiles
 from quantsight_tasks.sets.outcomes import Outcome, outcomes_path, write_outcomes
 from quantsight_tasks.sets.rounds import SEAL_FILE, TERMS_FILE, Entry, Round, Terms, midnight
 

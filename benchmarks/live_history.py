@@ -18,16 +18,16 @@ from pathlib import Path
 
 import inspect_ai
 from dateutil.relativedelta import relativedelta
-from quantsight_tasks.series.builder import build_set
 
 from benchmarks.first_figures import NotCovered, due_day, first_figure
 from benchmarks.measuring import Result, report
 from quantsight_tasks import context, parse_interval
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.files.git import Repository
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.questions.sets import load_set
+from quantsight_tasks.questions import load_set
 from quantsight_tasks.runs.resolving import resolve_set
+from quantsight_tasks.series.builder import build_set
 
 CUTOFF = date(2026, 3, 31)
 

@@ -15,7 +15,7 @@ from inspect_ai.tool import ToolDef
 from benchmarks import instant
 from benchmarks.measuring import Result, report, seconds
 from quantsight_tasks import agentic, context
-from quantsight_tasks.forecasting.prompts import search_results
+from quantsight_tasks.prompts import search_results
 
 SAMPLES = 500
 PAIRS = 4

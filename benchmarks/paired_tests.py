@@ -15,7 +15,7 @@ from benchmarks.forecasters import baseline_rows, variant
 from benchmarks.measuring import Result, report
 from quantsight_tasks.analysis.gate import Pair, judge
 from quantsight_tasks.analysis.statistics import ALPHA, holm, sign_flip_test
-from quantsight_tasks.questions.sets import load_set
+from quantsight_tasks.questions import load_set
 
 TRIALS = 300
 EQUAL_MODELS = 6

@@ -17,7 +17,7 @@ from quantsight_tasks.analysis import load_results
 from quantsight_tasks.analysis.boards import boards_by_study
 from quantsight_tasks.analysis.report import Report, build_parts
 from quantsight_tasks.analysis.report_files import write_report
-from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.defaults import BASELINE
 
 SET = "world-2025"
 MODELS = 15

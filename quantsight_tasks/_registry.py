@@ -4,8 +4,8 @@ Inspect loads this entry point for other people's evals too, so it imports nothi
 """
 
 from quantsight_tasks.agentic import agentic
+from quantsight_tasks.baseline import Baseline
 from quantsight_tasks.context import context
-from quantsight_tasks.forecasting.baseline import Baseline
 from quantsight_tasks.recall.task import recall
 from quantsight_tasks.zero_shot import zero_shot
 

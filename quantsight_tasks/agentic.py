@@ -3,10 +3,13 @@
 from inspect_ai import Task, task
 
 from quantsight_tasks.defaults import DEFAULT_EFFORT, DEFAULT_SET
-from quantsight_tasks.forecasting.search_tool import search_articles
-from quantsight_tasks.forecasting.solver import interval_solver
-from quantsight_tasks.forecasting.tasks import prepare_task
-from quantsight_tasks.scoring.scorers import scorers_for
+from quantsight_tasks.guards.arguments import TaskArguments
+from quantsight_tasks.questions import QuestionSet
+from quantsight_tasks.retrieval.search import Index
+from quantsight_tasks.retrieval.set_corpus import has_corpus
+from quantsight_tasks.retrieval.set_index import open_index
+from quantsight_tasks.solver import interval_solver
+from quantsight_tasks.task import prepare_task
 
 
 @task
@@ -42,27 +45,19 @@ def agentic(
 
     Example: `inspect eval quantsight_tasks/agentic --model openai/gpt-5.4 --limit 50`
     """
-    parts = prepare_task(
-        "agentic",
-        questions,
-        cutoff,
-        confidence,
-        state_confidence,
-        knowledge_cutoff,
-        label,
-        search_tool=search_articles(),
-        index=index,
-        max_iterations=max_iterations,
-        web_search=web_search,
-        quantiles=quantiles,
-        effort=effort,
-        allow_contaminated=allow_contaminated,
-    )
+    parts = prepare_task("agentic", locals(), with_background=True, open_index=_open_index)
     return Task(
         dataset=parts.dataset,
         # The set-up hands out the tool with its cutoff, so that both hold under any --solver.
         setup=parts.setup,
         solver=interval_solver(max_iterations),
-        scorer=scorers_for(parts.has_answers, quantiles),
+        scorer=parts.scorers,
         **parts.options,
     )
+
+
+def _open_index(question_set: QuestionSet, arguments: TaskArguments) -> Index | None:
+    """Open the articles to search. A set that has none may still be asked with the web alone."""
+    if arguments.web_search and not arguments.index and not has_corpus(question_set):
+        return None
+    return open_index(question_set, arguments.index)

@@ -6,14 +6,12 @@ from typing import Any
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.arguments import check_quantile_setting
-from quantsight_tasks.forecasting.prompts import Setting, question_prompt
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.guards.arguments import check_quantile_setting
+from quantsight_tasks.prompts import Setting, question_prompt
+from quantsight_tasks.records import Forecast, Question
 from quantsight_tasks.replies.intervals import read_marked_interval
 from quantsight_tasks.replies.quantile_lines import read_quantiles
-from quantsight_tasks.scoring.distribution import score_distribution
-from quantsight_tasks.scoring.forecast import score_forecast
-from quantsight_tasks.scoring.quantiles import at_nine_levels
+from quantsight_tasks.scores import score
 
 __all__ = ["LOWEST_REWARD", "reward", "training_rows", "trl_reward"]
 
@@ -49,13 +47,21 @@ def reward(
     """
     _check_scorable(question, confidence, quantiles)
     try:
-        plain, scaled = _scores(reply, question, confidence, quantiles)
+        if quantiles:
+            forecast = Forecast.of_nine(read_quantiles(reply, question.unit))
+        else:
+            interval = read_marked_interval(reply, question.unit, confidence)
+            forecast = Forecast.of_interval(interval, confidence)
     except ValueError:
         return LOWEST_REWARD
-    score = plain if math.isnan(scaled) else scaled
-    if score <= LINEAR_UP_TO:
-        return 1 - score / (2 * LINEAR_UP_TO)
-    return LINEAR_UP_TO / (2 * score)
+    scores = score(forecast, question)
+    plain, scaled = (
+        (scores.wis, scores.scaled_wis) if quantiles else (scores.mlis, scores.scaled_mlis)
+    )
+    loss = plain if math.isnan(scaled) else scaled
+    if loss <= LINEAR_UP_TO:
+        return 1 - loss / (2 * LINEAR_UP_TO)
+    return LINEAR_UP_TO / (2 * loss)
 
 
 def training_rows(
@@ -125,18 +131,6 @@ def trl_reward(completions: Sequence[Completion], **columns: Any) -> list[float]
             f"The dataset has no column {missing}. Make it with `quantsight questions export "
             "--format trl`, and keep all its columns."
         ) from None
-
-
-def _scores(
-    reply: str, question: Question, confidence: float, quantiles: bool
-) -> tuple[float, float]:
-    """Return a reply's plain and scaled score, or raise a `ValueError` if it has no answer."""
-    if quantiles:
-        nine = score_distribution(at_nine_levels(read_quantiles(reply, question.unit)), question)
-        return nine.wis, nine.scaled_wis
-    interval = read_marked_interval(reply, question.unit, confidence)
-    scores = score_forecast(interval, question, confidence)
-    return scores.mlis, scores.scaled_mlis
 
 
 def _check_scorable(question: Question, confidence: float, quantiles: bool) -> None:

@@ -3,9 +3,8 @@
 from inspect_ai import Task, task
 
 from quantsight_tasks.defaults import DEFAULT_EFFORT, DEFAULT_SET
-from quantsight_tasks.forecasting.solver import interval_solver
-from quantsight_tasks.forecasting.tasks import prepare_task
-from quantsight_tasks.scoring.scorers import scorers_for
+from quantsight_tasks.solver import interval_solver
+from quantsight_tasks.task import prepare_task
 
 
 @task
@@ -35,22 +34,11 @@ def zero_shot(
 
     Example: `inspect eval quantsight_tasks/zero_shot --model openai/gpt-5.4 --limit 50`
     """
-    parts = prepare_task(
-        "zero_shot",
-        questions,
-        cutoff,
-        confidence,
-        state_confidence,
-        knowledge_cutoff,
-        label,
-        quantiles=quantiles,
-        effort=effort,
-        allow_contaminated=allow_contaminated,
-    )
+    parts = prepare_task("zero_shot", locals(), with_background=False)
     return Task(
         dataset=parts.dataset,
         setup=parts.setup,
         solver=interval_solver(max_iterations=1),
-        scorer=scorers_for(parts.has_answers, quantiles),
+        scorer=parts.scorers,
         **parts.options,
     )

@@ -25,6 +25,7 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolCall
 
 from quantsight_tasks.cli.main import main
+from quantsight_tasks.runs.forecast_files import read_file_forecasts
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -198,3 +199,8 @@ def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return listener.getsockname()[1]
+
+
+def intervals_in(path, questions, confidence=0.9):
+    forecasts = read_file_forecasts(path, questions, confidence).forecasts
+    return {id: forecast.interval for id, forecast in forecasts.items()}

@@ -5,14 +5,13 @@ from datetime import date
 
 import pytest
 from helpers import ROOT, build, means, quantsight, read_rows, run
-from quantsight_tasks.series.loading import load_catalogue
 
 from quantsight_tasks import context, load_questions, zero_shot
+from quantsight_tasks.baseline import background_figure
 from quantsight_tasks.files.bulletins import bulletin_figures
-from quantsight_tasks.forecasting.baseline import background_figure
-from quantsight_tasks.questions.editions import stated_edition
-from quantsight_tasks.questions.record import DOMAINS, MAGNITUDES, magnitude
-from quantsight_tasks.questions.sets import bundled_names, load_set
+from quantsight_tasks.questions import bundled_names, load_set
+from quantsight_tasks.series.loading import load_catalogue
+from quantsight_tasks.sets.labels import DOMAINS, MAGNITUDES, magnitude
 
 SETS = ("world-2025", "world-2026")
 
@@ -129,8 +128,12 @@ def test_a_set_changes_only_with_its_edition(name):
         ("world-2026", 2): "47f9e46d3d01ece0",
     }
     question_set = load_set(name)
-    stated = stated_edition(question_set)
     files = sorted((ROOT / "datasets" / name).glob("*.json*"))
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
-    assert digest == digests[name, stated.edition]
-    assert stated.dropped and {q.id for q in question_set.questions}.isdisjoint(stated.dropped)
+    content = b"".join(file.read_bytes() for file in files)
+    # These two keys say how the set is stored, and not what it holds.
+    content = re.sub(rb'  "(quantsight_format|questions_sha256)": .*\n', b"", content)
+    digest = hashlib.sha256(content).hexdigest()[:16]
+    assert digest == digests[name, question_set.edition]
+    assert question_set.dropped and {q.id for q in question_set.questions}.isdisjoint(
+        question_set.dropped
+    )

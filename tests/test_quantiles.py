@@ -32,9 +32,14 @@ from scipy import stats
 from quantsight_tasks import Question, agentic, context, log_interval_score, mlis, wis, zero_shot
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.errors import TaskError
+from quantsight_tasks.records import Forecast
 from quantsight_tasks.replies.quantile_lines import read_quantiles
-from quantsight_tasks.scoring.distribution import reference_quantiles, score_distribution
-from quantsight_tasks.scoring.formulas import smooth_exp, smooth_log
+from quantsight_tasks.scores import (
+    reference_quantiles,
+    score,
+    smooth_exp,
+    smooth_log,
+)
 from quantsight_tasks.training import reward, trl_reward
 
 REPLY = nine_lines(NINE)
@@ -117,8 +122,8 @@ def test_wis_agrees_with_scoringrules_in_both_of_its_forms():
     rng = np.random.default_rng(0)
     for _ in range(100):
         logs, truth = np.sort(rng.uniform(-5, 20, 9)), rng.uniform(-5, 20)
-        forecast = list(zip(LEVELS, np.exp(logs), strict=True))
-        ours = score_distribution(forecast, ask(math.exp(truth))).wis
+        forecast = Forecast.of_nine(np.exp(logs))
+        ours = score(forecast, ask(math.exp(truth))).wis
         assert ours == pytest.approx(expected_wis(np.exp(logs), math.exp(truth)))
         # Bracher and others' definition: the median's error, and four weighted interval scores.
         alphas = 2 * np.array(LEVELS[:4])
@@ -129,9 +134,7 @@ def test_wis_agrees_with_scoringrules_in_both_of_its_forms():
 
 
 def test_wis_is_continued_through_zero():
-    assert score_distribution(
-        [(level, -1) for level in LEVELS], ask(1, log_floor=1)
-    ).wis == pytest.approx(2)
+    assert score(Forecast.of_nine([-1] * 9), ask(1, log_floor=1)).wis == pytest.approx(2)
 
 
 @given(st.floats(-1e12, 1e12), st.floats(1e-6, 1e3))
@@ -143,9 +146,11 @@ def test_the_log_scale_can_be_undone(value, floor):
 
 def test_the_reference_is_the_log_normal_of_its_interval_and_keeps_its_sign():
     normal = stats.lognorm(math.log(2) / stats.norm.ppf(0.95), scale=200).ppf(LEVELS)
-    scores = score_distribution([], ask(150, reference_lower=100, reference_upper=400))
+    scores = score(
+        Forecast({}, asks_quantiles=True), ask(150, reference_lower=100, reference_upper=400)
+    )
     penalty = math.log(1000)
-    assert scores == pytest.approx((penalty, expected_wis(normal, 150), penalty / math.log(4)))
+    assert scores[-3:] == pytest.approx((penalty, expected_wis(normal, 150), penalty / math.log(4)))
     assert reference_quantiles(0, 40, 1)[[0, 1, 7]] == pytest.approx([0, 0, 40])
     assert reference_quantiles(-2, 2, 5)[[0, 4]] == pytest.approx([-2.383, 0], abs=1e-3)
 

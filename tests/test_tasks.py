@@ -12,9 +12,8 @@ from inspect_ai.model import ModelOutput
 from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import ToolDef
 
-from quantsight_tasks import agentic, context, interval_solver, search_articles, zero_shot
+from quantsight_tasks import agentic, context, interval_solver, prompts, search_articles, zero_shot
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.forecasting import prompts
 
 PENALTY = math.log(1e12)
 # [100, 200] holds four of the six answers, and misses 431 and 53.

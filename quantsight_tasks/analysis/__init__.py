@@ -1,12 +1,5 @@
 """Turns Inspect's logs into one tidy table of results, and that table into a report."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from quantsight_tasks.lazy import export_lazily
-
-if TYPE_CHECKING:
-    from quantsight_tasks.analysis.results import load_results
-
-__all__ = ["load_results"]
-
-export_lazily(__name__, {"load_results": "results"})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

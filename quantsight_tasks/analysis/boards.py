@@ -9,8 +9,7 @@ import pandas as pd
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.logs import SETTINGS
 from quantsight_tasks.analysis.ranking_score import RankingScore, ranking_score
-from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
-from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.defaults import BASELINE, DEFAULT_CONFIDENCE
 
 NO_DOMAIN = "No domain"
 

@@ -29,7 +29,7 @@ from quantsight_tasks.analysis.chart_parts import (
 )
 from quantsight_tasks.analysis.display import heading
 from quantsight_tasks.analysis.tables.breakdowns import ALL_MODELS
-from quantsight_tasks.questions.record import MAGNITUDES
+from quantsight_tasks.sets.labels import MAGNITUDES
 
 MAX_DOMAINS = 8
 

@@ -23,8 +23,8 @@ from quantsight_tasks.analysis.tables.pairing import (
 )
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.editions import edition_text
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
+from quantsight_tasks.questions import edition_text
+from quantsight_tasks.scores import MIN_CLUSTERS
 
 _SETTING = [col.TASK, col.CONFIDENCE, col.STATE_CONFIDENCE]
 _CONDITIONS = [col.QUESTIONS_HASH, col.EDITION, *_SETTING, col.WEB_SEARCH]

@@ -16,8 +16,7 @@ from quantsight_tasks.analysis.statistics import (
     share_interval,
     sign_flip_test,
 )
-from quantsight_tasks.scoring.formulas import Floats, smooth_log
-from quantsight_tasks.scoring.uncertainty import cluster_totals
+from quantsight_tasks.scores import Floats, cluster_totals, smooth_log
 
 # One row of a table, by column name.
 TableRow = dict[str, Any]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -15,12 +15,14 @@ from inspect_ai.scorer import Score
 from quantsight_tasks.analysis.logs import Log, unreadable_reason
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.costs import Prices, cost_of, tokens_of
-from quantsight_tasks.forecasting.inputs import fingerprint
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.records import (
+    Forecast,
+    Question,
+    SampleRecord,
+    interval_levels,
+)
 from quantsight_tasks.replies.numbers import parse_number
-from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, central_interval
-from quantsight_tasks.scoring.sample_record import SampleRecord
+from quantsight_tasks.upgrade import first_format_inputs
 
 SCORERS = ("mlis", "coverage", "answered")
 
@@ -28,14 +30,14 @@ _RETRY = "run it again with `inspect eval-retry`"
 
 
 @dataclass(frozen=True)
-class Forecast:
+class LoggedForecast:
     """Holds one sample's forecast, as it was read when it was made.
 
     Attributes:
         sample: The sample's summary, less its input, metadata and scores, which fill memory.
         record: Its metadata.
         question: What was asked, with the answer that the log holds, if any.
-        quantiles: The forecast. No answer has none.
+        forecast: What was answered.
         activity: The scorer's counts of what the model did.
         logged: The values that the log holds under our scorers' names.
     """
@@ -43,14 +45,9 @@ class Forecast:
     sample: EvalSampleSummary
     record: SampleRecord
     question: Question
-    quantiles: Quantiles
+    forecast: Forecast
     activity: dict[str, Any]
     logged: Mapping[str, object]
-
-    @property
-    def interval(self) -> Interval | None:
-        """Return the interval that is scored."""
-        return central_interval(self.quantiles, float(self.record.confidence))
 
     @property
     def made_on(self) -> date | None:
@@ -88,7 +85,7 @@ class Forecast:
         return math.fsum(math.nan if cost is None else cost for cost in costs)
 
 
-def read_forecasts(log: Log, count_errors: bool = False) -> list[Forecast]:
+def read_forecasts(log: Log, count_errors: bool = False) -> list[LoggedForecast]:
     """Return every forecast of a run, or raise a `ValueError` that says why it can't be ranked.
 
     With `count_errors`, a sample that ended in an error is a forecast with no answer.
@@ -102,7 +99,7 @@ def read_forecasts(log: Log, count_errors: bool = False) -> list[Forecast]:
     samples.sort(key=lambda sample: (sample.epoch, places.get(sample.id, 0)))
     forecasts = [_read_forecast(sample, log) for sample in samples]
     inputs = {forecast.record.inputs for forecast in forecasts}
-    if log.is_ours and inputs != {log.record.inputs or fingerprint(log.record, 1)}:
+    if log.is_ours and inputs != {log.record.inputs or first_format_inputs(vars(log.record))}:
         raise ValueError("its questions or index changed between attempts; start it afresh")
     if len({(one.record.confidence, one.record.asks_quantiles) for one in forecasts}) > 1:
         raise ValueError("its samples are scored at different levels; run each level apart")
@@ -131,10 +128,10 @@ def _check_finished(log: Log, samples: list[EvalSampleSummary], count_errors: bo
         )
 
 
-def _read_forecast(sample: EvalSampleSummary, log: Log) -> Forecast:
+def _read_forecast(sample: EvalSampleSummary, log: Log) -> LoggedForecast:
     record = SampleRecord.read(sample.metadata)
     if not log.is_ours and log.uses_wis:
-        record = replace(record, asks_quantiles=True)
+        record = record.model_copy(update={"asks_quantiles": True})
     target, logged = "".join(sample.target), {}
     if sample.error:
         truth, stored = parse_number(target, record.unit) if target else None, {}
@@ -152,14 +149,15 @@ def _read_forecast(sample: EvalSampleSummary, log: Log) -> Forecast:
     words = sample.description or (sample.input if isinstance(sample.input, str) else "")
     question = record.as_question(truth, str(sample.id), words)
     summary = sample.model_copy(update={"input": "", "metadata": {}, "scores": None})
-    return Forecast(summary, record, question, _quantiles(stored, record), stored, logged)
+    return LoggedForecast(summary, record, question, _forecast(stored, record), stored, logged)
 
 
-def _quantiles(stored: dict[str, Any], record: SampleRecord) -> Quantiles:
+def _forecast(stored: dict[str, Any], record: SampleRecord) -> Forecast:
     """Return the quantiles in a score's metadata. Logs of the first two formats have bounds."""
     if "quantiles" in stored or stored.get("lower") is None:
-        return list(stored.get("quantiles", []))
-    return as_quantiles(Interval(stored["lower"], stored["upper"]), float(record.confidence))
+        return record.as_forecast(stored.get("quantiles", []))
+    bounds = stored["lower"], stored["upper"]
+    return record.as_forecast(list(zip(interval_levels(record.confidence), bounds, strict=True)))
 
 
 def _needed_scorers(record: SampleRecord, target: str, log: Log) -> tuple[str, ...]:

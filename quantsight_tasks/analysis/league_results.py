@@ -11,12 +11,14 @@ from quantsight_tasks.analysis.estimates import on_log_scale
 from quantsight_tasks.analysis.outcomes import outcome_columns
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.progress import progress
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Forecast, Question, interval_levels
 from quantsight_tasks.replies.quantile_lines import LEVELS
-from quantsight_tasks.scoring.distribution import score_distribution
-from quantsight_tasks.scoring.forecast import reference_width, score_forecast
-from quantsight_tasks.scoring.formulas import interval_score_parts, weighted_interval_score
-from quantsight_tasks.scoring.quantiles import interval_levels
+from quantsight_tasks.scores import (
+    interval_score_parts,
+    reference_width,
+    score,
+    weighted_interval_score,
+)
 from quantsight_tasks.sets.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
 from quantsight_tasks.sets.rounds import Entry, Round
 from quantsight_tasks.sets.seals import witness
@@ -114,5 +116,5 @@ def _question(round: Round, question: Question, stored: Outcomes, held: Outcomes
     }
     if truth is not None:
         resolved = question.model_copy(update={"answer": truth})
-        row |= score_forecast(None, resolved)._asdict() | score_distribution([], resolved)._asdict()
+        row |= score(Forecast({}, asks_quantiles=True), resolved)._asdict()
     return row

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.editions import FIRST_EDITIONS
-from quantsight_tasks.scoring.run_record import RunRecord
+from quantsight_tasks.records import RunRecord
+from quantsight_tasks.upgrade import FIRST_EDITIONS
 
 # Our three tasks, from the one that knows least to the one that knows most.
 SETTINGS = ("zero_shot", "context", "agentic")

@@ -14,9 +14,7 @@ from scipy.special import ndtr, ndtri
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.estimates import on_log_scale, p_values
 from quantsight_tasks.analysis.statistics import ALPHA, holm
-from quantsight_tasks.scoring.forecast import REFERENCE_CONFIDENCE
-from quantsight_tasks.scoring.formulas import smooth_log
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
+from quantsight_tasks.scores import MIN_CLUSTERS, REFERENCE_CONFIDENCE, smooth_log
 
 # An interval is narrow where its log width is at most this share of the reference's.
 NARROW = 0.25

@@ -14,8 +14,8 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import counted
 from quantsight_tasks.analysis.logs import FILE_TASK
 from quantsight_tasks.analysis.runs import value_hash
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.forecasting.solver import DEFAULT_ITERATIONS
+from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.solver import DEFAULT_ITERATIONS
 
 # An ablation varies one of these, and holds the others.
 DIMENSIONS = (col.SETTING, col.EFFORT, col.CONFIDENCE, col.STATE_CONFIDENCE, col.QUANTILES)

@@ -12,11 +12,11 @@ from quantsight_tasks.analysis.forecasts import read_forecasts
 from quantsight_tasks.analysis.runs import Run, value_hash
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.manifest import Schedule, read_manifest
-from quantsight_tasks.questions.sets import QuestionSet, load_set
+from quantsight_tasks.questions import QuestionSet, load_set, read_manifest
 from quantsight_tasks.sets.outcomes import (
     Outcome,
     Outcomes,
+    Schedule,
     held_path,
     outcomes_path,
     read_outcomes,

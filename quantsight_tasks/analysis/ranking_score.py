@@ -5,8 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS
-from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY
+from quantsight_tasks.scores import NO_ANSWER_PENALTY, NO_ANSWER_WIS
 
 
 class RankingScore(NamedTuple):

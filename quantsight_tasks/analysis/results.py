@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.forecasts import Forecast
+from quantsight_tasks.analysis.forecasts import LoggedForecast
 from quantsight_tasks.analysis.league_results import league_results
 from quantsight_tasks.analysis.logs import (
     Log,
@@ -24,13 +24,12 @@ from quantsight_tasks.analysis.runs import describe_run, read_runs, runs_by_set,
 from quantsight_tasks.analysis.scores import EDITS_UNUSED, edit_notes, is_edited, score_columns
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.costs import Prices
-from quantsight_tasks.forecasting.arguments import read_day
-from quantsight_tasks.forecasting.contamination import Knowledge
+from quantsight_tasks.guards.arguments import read_day
+from quantsight_tasks.guards.contamination import ModelKnowledge
 from quantsight_tasks.progress import without_controls
-from quantsight_tasks.questions.editions import SHOWED_REVISED_HISTORY
-from quantsight_tasks.questions.sets import LEAGUE_FILE
-from quantsight_tasks.scoring.quantiles import by_level
+from quantsight_tasks.sets.outcomes import LEAGUE_FILE
 from quantsight_tasks.sets.rounds import read_rounds
+from quantsight_tasks.upgrade import SHOWED_REVISED_HISTORY
 
 _MAY_BE_MISSING = (col.TRUTH, col.LOWER, col.UPPER, col.REFERENCE_LOWER, col.REFERENCE_UPPER)
 
@@ -98,7 +97,7 @@ def read_results(
     return results, unreadable + unranked
 
 
-def _question(forecast: Forecast) -> dict[str, Any]:
+def _question(forecast: LoggedForecast) -> dict[str, Any]:
     question, record = forecast.question, forecast.record
     return {
         col.SAMPLE_ID: question.id,
@@ -117,8 +116,8 @@ def _question(forecast: Forecast) -> dict[str, Any]:
     }
 
 
-def _forecast(log: Log, forecast: Forecast, prices: Prices | None) -> dict[str, Any]:
-    interval, values = forecast.interval, by_level(forecast.quantiles)
+def _forecast(log: Log, forecast: LoggedForecast, prices: Prices | None) -> dict[str, Any]:
+    interval, values = forecast.forecast.interval, forecast.forecast.quantiles
     return {
         col.RUN: log.run_id,
         col.EPOCH: forecast.sample.epoch,
@@ -141,7 +140,7 @@ def _forecast(log: Log, forecast: Forecast, prices: Prices | None) -> dict[str, 
     }
 
 
-def _outcome(forecast: Forecast, outcomes: SetOutcomes) -> dict[str, Any]:
+def _outcome(forecast: LoggedForecast, outcomes: SetOutcomes) -> dict[str, Any]:
     """Return the outcome of a forecast's target, and the forecast's scores on it."""
     question, is_open = forecast.question, forecast.record.is_open
     stored, held = outcomes.stored.of(question), outcomes.held.of(question)
@@ -151,7 +150,7 @@ def _outcome(forecast: Forecast, outcomes: SetOutcomes) -> dict[str, Any]:
     return outcome_columns(truth, stored, held, due) | score_columns(forecast, truth)
 
 
-def _contamination(log: Log, forecast: Forecast) -> str:
+def _contamination(log: Log, forecast: LoggedForecast) -> str:
     record = forecast.record
     if forecast.timing == "live":
         return "clean"
@@ -170,4 +169,4 @@ def _contamination(log: Log, forecast: Forecast) -> str:
     return "unknown" if status == "clean" and is_revised else status
 
 
-_knowledge = cache(Knowledge.of)
+_knowledge = cache(ModelKnowledge.of)

@@ -9,7 +9,7 @@ from inspect_ai.model import GenerateConfig
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import counted
-from quantsight_tasks.analysis.forecasts import Forecast, read_forecasts
+from quantsight_tasks.analysis.forecasts import LoggedForecast, read_forecasts
 from quantsight_tasks.analysis.logs import FILE_TASK, Log, Unranked, attempts_by_run
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.progress import progress
@@ -25,7 +25,7 @@ class Run:
     """Holds a run's forecasts, the log that they are from, and its scored copies, newest first."""
 
     log: Log
-    forecasts: list[Forecast]
+    forecasts: list[LoggedForecast]
     copies: list[Log]
 
     @cached_property
@@ -177,7 +177,7 @@ def _agree(one: dict[str, str], other: dict[str, str]) -> bool:
     return bool(common) and all(one[id] == other[id] for id in common)
 
 
-def _notes(log: Log, forecasts: list[Forecast], asked: int) -> list[str]:
+def _notes(log: Log, forecasts: list[LoggedForecast], asked: int) -> list[str]:
     notes = ["on a first edition, which has known faults"] if log.is_first_edition else []
     if log.task == FILE_TASK:
         notes.append("forecasts from a file")

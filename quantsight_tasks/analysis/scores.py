@@ -9,36 +9,22 @@ from typing import Any
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import counted
-from quantsight_tasks.analysis.forecasts import Forecast, read_forecasts
+from quantsight_tasks.analysis.forecasts import LoggedForecast, read_forecasts
 from quantsight_tasks.analysis.logs import Log
-from quantsight_tasks.scoring.distribution import DistributionScores, score_distribution
-from quantsight_tasks.scoring.forecast import Scores, score_forecast
+from quantsight_tasks.scores import (
+    score,
+)
 
 EDITS_UNUSED = "the edits are not used, so Inspect's figures differ from these"
 
 
-def score_columns(forecast: Forecast, truth: float | None) -> dict[str, float]:
+def score_columns(forecast: LoggedForecast, truth: float | None) -> dict[str, float]:
     """Return a forecast's scores on an outcome. With none, only `answered` is a number."""
-    scores = Scores(math.nan, math.nan, float(bool(forecast.quantiles)))
-    of_nine = DistributionScores()
-    if truth is not None:
-        answered = forecast.question.model_copy(update={"answer": truth})
-        scores = score_forecast(forecast.interval, answered, float(forecast.record.confidence))
-        if forecast.record.asks_quantiles:
-            of_nine = score_distribution(forecast.quantiles, answered)
-    return {
-        col.MLIS: scores.mlis,
-        col.COVERAGE: scores.coverage,
-        col.ANSWERED: scores.answered,
-        col.REFERENCE_MLIS: scores.reference_mlis,
-        col.SCALED_MLIS: scores.scaled_mlis,
-        col.WIS: of_nine.wis,
-        col.REFERENCE_WIS: of_nine.reference_wis,
-        col.SCALED_WIS: of_nine.scaled_wis,
-    }
+    answered = forecast.question.model_copy(update={"answer": truth})
+    return score(forecast.forecast, answered)._asdict()
 
 
-def is_edited(forecast: Forecast, row: Mapping[str, Any] | None = None) -> bool:
+def is_edited(forecast: LoggedForecast, row: Mapping[str, Any] | None = None) -> bool:
     """Return whether a logged score is not the forecast's. Its `row` of results saves the work.
 
     A log's summaries keep no history of edits, so the values are all there is to go by.
@@ -59,7 +45,7 @@ def is_edited_copy(copy: Log) -> bool:
         return True
 
 
-def edit_notes(edited: Iterable[Forecast], copy: Log | None = None) -> list[str]:
+def edit_notes(edited: Iterable[LoggedForecast], copy: Log | None = None) -> list[str]:
     """Return a note on these edited samples or, with none, on an edited scored copy."""
     if ids := [forecast.question.id for forecast in edited]:
         where = f"{counted(len(ids), 'sample')}, such as {ids[0]}"

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from quantsight_tasks.scoring.formulas import Floats
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
+from quantsight_tasks.scores import MIN_CLUSTERS, Floats
 
 Alternative = Literal["greater", "two-sided"]
 

@@ -12,8 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from quantsight_tasks.analysis.statistics import ALPHA, DECIMALS
-from quantsight_tasks.scoring.formulas import Floats
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
+from quantsight_tasks.scores import MIN_CLUSTERS, Floats
 
 
 class TwoWayEstimate(NamedTuple):

@@ -103,7 +103,7 @@ def _verdict(pair: dict[str, Any], tolerated: float) -> str:
 def _print_comparison(comparison: "Comparison", max_regression: float, require_all: bool) -> None:
     from quantsight_tasks.analysis.display import cell, heading, listed, value_text
     from quantsight_tasks.analysis.tables.pairing import DIFFERENCES
-    from quantsight_tasks.scoring.uncertainty import RELIABLE_CLUSTERS
+    from quantsight_tasks.scores import RELIABLE_CLUSTERS
 
     pairs: list[Any] = comparison.pairs.to_dict("records")
     for pair in pairs:

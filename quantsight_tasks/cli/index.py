@@ -102,7 +102,7 @@ def search(
 
     Example: quantsight index search my-index "tourist arrivals" --cutoff 2025-08-31
     """
-    from quantsight_tasks.forecasting.prompts import search_results
+    from quantsight_tasks.prompts import search_results
     from quantsight_tasks.retrieval.search import Index
 
     if since:

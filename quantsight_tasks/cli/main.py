@@ -10,6 +10,7 @@ import typer
 from dotenv import find_dotenv, load_dotenv
 from rich.console import Console
 
+from quantsight_tasks import __version__
 from quantsight_tasks.cli import (
     compare,
     corpus,
@@ -25,7 +26,6 @@ from quantsight_tasks.cli import (
 )
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say, without_controls
-from quantsight_tasks.version import __version__
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 

@@ -54,7 +54,7 @@ def check(
 
     Example: quantsight questions check my.csv --index my-index --against world-2025
     """
-    from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.questions import load_set
     from quantsight_tasks.retrieval.search import Index
     from quantsight_tasks.series.overlap import find_overlap
     from quantsight_tasks.sets.audit import audit, composition

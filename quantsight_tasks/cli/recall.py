@@ -84,7 +84,7 @@ def _fresh_figures(data_dir: Path | None) -> list["MonthlyFigure"]:
 
 
 def _print_next_step(result: "RecallResult", is_refreshed: bool) -> None:
-    from quantsight_tasks.questions.sets import recommended_names
+    from quantsight_tasks.questions import recommended_names
 
     safe = (one for one in result.sets if one.status == "safe" and one.name in recommended_names())
     if best := next(safe, None):

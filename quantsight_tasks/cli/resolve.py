@@ -43,7 +43,7 @@ def resolve(
 
     Example: quantsight resolve live-set --log-dir logs/live
     """
-    from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.questions import load_set
     from quantsight_tasks.runs.resolving import resolve_set
     from quantsight_tasks.sets.outcomes import shown
 

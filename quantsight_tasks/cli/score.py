@@ -1,6 +1,5 @@
 """Defines `quantsight score`, which scores forecasts from a file."""
 
-from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -44,25 +43,21 @@ def score(
 
     Example: quantsight score panel.csv --questions world-2025 --name "Our panel" --log-dir logs
     """
-    from quantsight_tasks.questions.editions import stated_edition
-    from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
-    from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.questions import load_set, read_manifest
     from quantsight_tasks.runs.forecast_files import read_file_forecasts
     from quantsight_tasks.runs.forecast_logs import write_forecast_log
+    from quantsight_tasks.sets.labels import SeriesLabels
 
     if confidence is not None and not 0 < confidence < 1:
         raise UserError(f"--confidence is {confidence}. Give a number between 0 and 1, as in 0.9.")
     if not file.is_file():
         raise UserError(f"There is no forecasts file at {file}. Check the path.")
     question_set = load_set(questions, cutoff)
-    labels = SeriesLabels()
-    with suppress(UserError):  # A user's folder may hold a manifest of another kind.
-        labels = read_manifest(question_set.file, SeriesLabels)
-    dropped = stated_edition(question_set).dropped
+    labels = read_manifest(question_set.file, SeriesLabels, may_be_foreign=True)
     read = read_file_forecasts(
-        file, question_set.questions, confidence, read_where(where), labels, dropped
+        file, question_set.questions, confidence, read_where(where), labels, question_set.dropped
     )
-    forecasts = read.quantiles
+    forecasts = read.forecasts
     with reserve_stdout_for_json(as_json):
         log = write_forecast_log(
             forecasts,

@@ -16,7 +16,7 @@ from quantsight_tasks.cli.printing import (
 from quantsight_tasks.costs import parse_prices
 from quantsight_tasks.defaults import DEFAULT_EFFORT, DEFAULT_SET, Effort
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.arguments import day_or_month_end
+from quantsight_tasks.guards.arguments import day_or_month_end
 from quantsight_tasks.progress import say
 from quantsight_tasks.retrieval.locations import resolve_location
 
@@ -76,8 +76,8 @@ def sweep(
 
     Example: quantsight sweep --model openai/gpt-5.4 --model quantsight/baseline --limit 100
     """
-    from quantsight_tasks.forecasting import refusal
-    from quantsight_tasks.questions.sets import load_set
+    from quantsight_tasks.guards import contamination
+    from quantsight_tasks.questions import load_set
     from quantsight_tasks.retrieval.set_corpus import has_corpus
     from quantsight_tasks.runs import sweep as sweeps
 
@@ -90,10 +90,10 @@ def sweep(
     question_set = load_set(questions, cutoff)
     models = {name: declared.get(name) for name in model}
     if not allow_contaminated:
-        typed = refusal.typed_command("quantsight")
-        command = refusal.Command(typed, "--questions ", "--allow-contaminated")
-        refusal.refuse_contaminated(models, question_set.questions, command)
-    contaminated = refusal.contaminated(models, question_set.questions)
+        typed = contamination.typed_command("quantsight")
+        command = contamination.CommandLine(typed, "--questions ", "--allow-contaminated")
+        contamination.refuse_contaminated(models, question_set.questions, command)
+    contaminated = contamination.contaminated(models, question_set.questions)
     options = sweeps.ModelOptions(max_tokens, timeout, max_connections, declared, contaminated)
     inputs = sweeps.Inputs(
         question_set.argument,

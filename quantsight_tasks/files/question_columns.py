@@ -7,7 +7,7 @@ from typing import Any
 from quantsight_tasks.files.cells import NumberStyle, date_cell, is_true, nested_cell, number_cell
 from quantsight_tasks.files.dates import date_order
 from quantsight_tasks.files.rows import Row, column_names, tidy_fields
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 
 Columns = dict[str, tuple[str, ...]]
 

@@ -33,7 +33,7 @@ from quantsight_tasks.files.question_columns import (
 from quantsight_tasks.files.rows import Row
 from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import unit_in_answer
 from quantsight_tasks.replies.units import unit_in_question
 
@@ -51,14 +51,6 @@ _POWER_OF_TEN = re.compile(r"1(?:,?000)*")
 
 
 @dataclass(frozen=True)
-class QuestionFile:
-    """Holds a file's questions, and the names of its columns that were not used."""
-
-    questions: list[Question]
-    ignored_columns: list[str]
-
-
-@dataclass(frozen=True)
 class _Layout:
     """Holds what the file as a whole says about how to read each of its rows."""
 
@@ -67,15 +59,15 @@ class _Layout:
     date_order: DateOrder | None
 
 
-def read_question_file(path: Path, cutoff: date | None = None) -> QuestionFile:
-    """Read every row, or raise one `UserError` that lists every row with a problem.
+def read_question_file(path: Path, cutoff: date | None = None) -> tuple[list[Question], list[str]]:
+    """Return the questions and the unused columns, or raise a `UserError` that lists bad rows.
 
     Args:
         path: A CSV, TSV, JSON, JSON Lines, Parquet or Excel file.
         cutoff: The cutoff for the rows that have none.
 
     Example:
-        `read_question_file(Path("my.csv")).questions`
+        `questions, unused = read_question_file(Path("my.csv"))`
     """
     rows = _read_limited(path)
     layout = _layout(rows)
@@ -97,7 +89,7 @@ def read_question_file(path: Path, cutoff: date | None = None) -> QuestionFile:
         raise UserError("\n".join(["Mend these rows of the questions file:", *problems]))
     known = {name for names in layout.columns.values() for name in names}
     ignored = {name or "(unnamed)" for row in rows for name in row.fields if name not in known}
-    return QuestionFile(questions, sorted(ignored))
+    return questions, sorted(ignored)
 
 
 def _read_limited(path: Path) -> list[Row]:

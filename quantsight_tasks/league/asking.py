@@ -9,14 +9,13 @@ from inspect_ai import Task, eval_set, task_with
 from inspect_ai.model import CachePolicy
 from inspect_ai.solver import solver
 
-from quantsight_tasks.analysis.forecasts import Forecast, read_forecasts
+from quantsight_tasks.analysis.forecasts import LoggedForecast, read_forecasts
 from quantsight_tasks.analysis.logs import Log, find_logs
 from quantsight_tasks.costs import SpendingCap, price_of
+from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.forecasting.contamination import worst_status
-from quantsight_tasks.forecasting.disk import watching_disk
-from quantsight_tasks.forecasting.inputs import TASK_VERSION
+from quantsight_tasks.guards.contamination import worst_status
+from quantsight_tasks.guards.monitor import watching_disk
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.league.replies import cache_in, keeping_the_rest
 from quantsight_tasks.league.settings import Entrant, Settings
@@ -25,9 +24,9 @@ from quantsight_tasks.league.turns import OUT_OF_TIME, Turn, take_turns
 from quantsight_tasks.progress import say
 from quantsight_tasks.runs.estimate import estimate_runs
 from quantsight_tasks.runs.sweep import Run, make_task
-from quantsight_tasks.scoring.quantiles import nine_values
 from quantsight_tasks.series.history import cause_of
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds
+from quantsight_tasks.task import TASK_VERSION
 
 # A provider that is down uses up its turn, and the next run tries it again anyway.
 _PATIENCE = {"max_retries": 3, "timeout": 1800, "attempt_timeout": 1800}
@@ -134,12 +133,12 @@ def _ask(round: Round, turn: Turn, ahead: list[Entrant], logs: Path, limit: floa
         note=", ".join([*(str(one) for one in settings if one), f"task version {TASK_VERSION}"]),
         made_at=datetime.now(UTC),
         contamination=worst_status(one.record.contamination for one in forecasts),
-        quantiles={f.question.id: nine_values(f.quantiles) for f in forecasts if f.quantiles},
+        quantiles={f.question.id: f.forecast.nine for f in forecasts if f.forecast.quantiles},
         dollars=payments.paid[entrant.name] if price else {},
     )
 
 
-def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: Turn) -> list[Forecast]:
+def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: Turn) -> list[LoggedForecast]:
     """Ask a task's questions, and ask again those that fail while the turn lasts."""
     # Inspect would stop at a log that was left half written. Its replies are kept anyway.
     for torn in find_logs(log_dir)[1]:

@@ -9,14 +9,14 @@ from pathlib import Path
 from quantsight_tasks.files.writing import write_json
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.sets import ROUNDS_FOLDER
-from quantsight_tasks.scoring.distribution import reference_quantiles
+from quantsight_tasks.scores import reference_quantiles
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.builder import build_set
 from quantsight_tasks.series.history import KnownSeries
 from quantsight_tasks.series.origins import Origin
 from quantsight_tasks.series.selection import Candidate, Periods, choose, rank_candidates
 from quantsight_tasks.sets.outcome_seal import OutcomeSeal
+from quantsight_tasks.sets.outcomes import ROUNDS_FOLDER
 from quantsight_tasks.sets.rounds import REFERENCE, TERMS_FILE, Entry, Round, Terms, midnight
 
 # This share of a round is far ahead, and as much again was asked in an earlier round.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.declaration import Source
 from quantsight_tasks.series.eligibility import fewest_days_to_due

@@ -11,7 +11,7 @@ from quantsight_tasks.analysis.estimates import TableRow, share_of, summarise, w
 from quantsight_tasks.analysis.league_results import league_results
 from quantsight_tasks.analysis.statistics import ALPHA, DECIMALS, holm, possible_ranks
 from quantsight_tasks.analysis.two_way import two_way_jackknife
-from quantsight_tasks.scoring.formulas import Floats
+from quantsight_tasks.scores import Floats
 from quantsight_tasks.sets.rounds import REFERENCE, Round
 
 _SKILL, _RATIO = (list(with_interval(name)) for name in (col.RELATIVE_SKILL, col.REFERENCE_RATIO))

@@ -9,11 +9,11 @@ from quantsight_tasks.files.dates import possible_days
 from quantsight_tasks.files.rows import Row
 from quantsight_tasks.league.settings import MAX_NOTE, Settings, checked_name
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.manifest import SeriesLabels, read_manifest
+from quantsight_tasks.questions import read_manifest
 from quantsight_tasks.replies.quantile_lines import LABELS
 from quantsight_tasks.runs.forecast_files import read_file_forecasts
 from quantsight_tasks.runs.forecast_rows import read_forecast_rows
-from quantsight_tasks.scoring.quantiles import nine_values
+from quantsight_tasks.sets.labels import SeriesLabels
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds, round_to_enter
 
 
@@ -53,7 +53,7 @@ def submit_file(
         kind=kind or (earlier.kind if earlier else "outsider"),
         note=note,
         made_at=now,
-        quantiles={id: nine_values(quantiles) for id, quantiles in read.quantiles.items()},
+        quantiles={id: forecast.nine for id, forecast in read.forecasts.items()},
     )
     for remark in read.remarks:
         say(remark)

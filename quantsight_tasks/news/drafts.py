@@ -7,7 +7,7 @@ from typing import Any
 from quantsight_tasks.files.dates import parse_date
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.news.replies import Draft, validated
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.sets.audit import LAST_KNOWN_OPENING, split_background

@@ -5,8 +5,8 @@ from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser
 
-from quantsight_tasks.questions.record import DOMAINS
 from quantsight_tasks.retrieval.articles import Article
+from quantsight_tasks.sets.labels import DOMAINS
 
 MAX_DRAFTS = 3
 MAX_CHARACTERS_SHOWN = 20_000

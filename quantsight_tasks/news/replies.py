@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from quantsight_tasks.questions.record import DOMAINS
 from quantsight_tasks.replies.markup import without_reasoning
 from quantsight_tasks.retrieval.articles import valid_text
+from quantsight_tasks.sets.labels import DOMAINS
 
 Reply = TypeVar("Reply", bound=BaseModel)
 Text = Annotated[str, Field(min_length=1, max_length=5000)]

@@ -13,7 +13,7 @@ from quantsight_tasks.costs import CapReached
 from quantsight_tasks.news import prompts
 from quantsight_tasks.news.replies import Groups, read_reply
 from quantsight_tasks.news.spending import Models
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 
 MAX_QUESTIONS_IN_STORY = 6
 QUESTIONS_IN_ONE_CALL = 500

@@ -22,7 +22,7 @@ from quantsight_tasks.news.spending import (
     Models,
     article_tokens,
 )
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.sets.audit import PASSAGES_READ, answer_reported

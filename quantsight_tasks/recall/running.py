@@ -12,14 +12,14 @@ from inspect_ai.log import read_eval_log, read_eval_log_sample_summaries
 from quantsight_tasks.clock import utc_day, utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.folders import data_folder
-from quantsight_tasks.forecasting.contamination import (
+from quantsight_tasks.guards.contamination import (
     LIVE_COMMAND,
     LIVE_SET,
-    Knowledge,
+    ModelKnowledge,
     build_command,
+    eval_command,
 )
-from quantsight_tasks.forecasting.models import load_model
-from quantsight_tasks.forecasting.refusal import eval_command
+from quantsight_tasks.guards.monitor import load_model
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.recall.figures import MonthlyFigure, load_figures, save_figures
 from quantsight_tasks.recall.months import MonthResult, judge_months, last_known_month
@@ -125,7 +125,7 @@ def read_recall_log(location: str) -> RecallResult:
     months = judge_months(relative_errors, Counter(counts) | logged)
     model = header.eval.model
     day = utc_day(header.eval.created)
-    knowledge = Knowledge.of(model, day, served_by=sorted(served_by - {""}))
+    knowledge = ModelKnowledge.of(model, day, served_by=sorted(served_by - {""}))
     new_set = cutoff_for_new_set(knowledge, months, utc_today())
     return RecallResult(model, location, months, judge_bundled_sets(knowledge, months), new_set)
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from typing import Literal
 
 from quantsight_tasks.files.dates import month_end
-from quantsight_tasks.forecasting.contamination import MIN_DAYS_SINCE_CUTOFF, Knowledge, set_since
-from quantsight_tasks.questions.sets import bundled_names, load_set
+from quantsight_tasks.guards.contamination import MIN_DAYS_SINCE_CUTOFF, ModelKnowledge, set_since
+from quantsight_tasks.questions import bundled_names, load_set
 from quantsight_tasks.recall.months import MonthResult, last_known_month, p_value
 
 SafetyStatus = Literal["safe", "doubtful", "untested", "not safe"]
@@ -30,7 +30,7 @@ class SetSafety:
     reason: str
 
 
-def judge_bundled_sets(model: Knowledge, months: Sequence[MonthResult]) -> list[SetSafety]:
+def judge_bundled_sets(model: ModelKnowledge, months: Sequence[MonthResult]) -> list[SetSafety]:
     """Return the status of each bundled set, judged at the earliest cutoff of its questions."""
     verdicts = []
     for name in bundled_names():
@@ -40,7 +40,7 @@ def judge_bundled_sets(model: Knowledge, months: Sequence[MonthResult]) -> list[
 
 
 def cutoff_for_new_set(
-    model: Knowledge, months: Sequence[MonthResult], today: date
+    model: ModelKnowledge, months: Sequence[MonthResult], today: date
 ) -> SetSafety | None:
     """Return the earliest cutoff from which to build a set for the model, if the test found one.
 
@@ -48,7 +48,7 @@ def cutoff_for_new_set(
     not before the published cutoff. It is `untested` where the figures after it are too few.
     """
     last_known = last_known_month(months) or ""
-    if not last_known and (not model.until or model.doubt):
+    if not last_known and (not model.until or model.why_unknown):
         return None
     later = [month for month in months if month.month > last_known]
     for place, month in enumerate(later):
@@ -61,10 +61,10 @@ def cutoff_for_new_set(
 
 
 def judge_cutoff(
-    model: Knowledge | str, months: Sequence[MonthResult], cutoff: date
+    model: ModelKnowledge | str, months: Sequence[MonthResult], cutoff: date
 ) -> tuple[SafetyStatus, str]:
     """Return whether questions with this cutoff are safe for the model, and why."""
-    knowledge = Knowledge.of(model, date.today()) if isinstance(model, str) else model
+    knowledge = ModelKnowledge.of(model, date.today()) if isinstance(model, str) else model
     first_month = f"{cutoff + timedelta(days=1):%Y-%m}"
     later = [month for month in months if month.month >= first_month]
     if last_known := last_known_month(later):

@@ -22,16 +22,11 @@ from quantsight_tasks.files.folders import DATASETS, cache_folder, user_path
 from quantsight_tasks.files.git import GitError
 from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.sets import (
-    CORPUS_FILE,
-    MANIFEST_FILE,
-    QUESTIONS_FILE,
-    QuestionSet,
-    refuse_withdrawn,
-)
+from quantsight_tasks.questions import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, QuestionSet
 from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.late_edits import pinned_name
 from quantsight_tasks.retrieval.wikipedia_history import standing_events
+from quantsight_tasks.upgrade import refuse_withdrawn
 
 
 class WikipediaCorpus(BaseModel):

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from quantsight_tasks.analysis.forecasts import Forecast
+from quantsight_tasks.analysis.forecasts import LoggedForecast
 from quantsight_tasks.analysis.logs import find_logs
 from quantsight_tasks.analysis.runs import read_runs
 from quantsight_tasks.costs import CHARACTERS_PER_TOKEN, Prices, price_of, tokens_of
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.forecasting.prompts import SEARCHES_PER_ROUND, Setting, question_prompt
-from quantsight_tasks.forecasting.solver import DEFAULT_ITERATIONS
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.prompts import SEARCHES_PER_ROUND, Setting, question_prompt
+from quantsight_tasks.records import Question
 from quantsight_tasks.runs.sweep import Run
+from quantsight_tasks.solver import DEFAULT_ITERATIONS
 
 
 class Range(NamedTuple):
@@ -123,7 +123,7 @@ def _from_assumptions(run: Run, questions: Sequence[Question]) -> tuple[Range, R
     return Range(*inputs), Range(*outputs)
 
 
-def _from_trial(trial: Sequence[Forecast]) -> tuple[Range, Range]:
+def _from_trial(trial: Sequence[LoggedForecast]) -> tuple[Range, Range]:
     """Return one sample's input and output tokens."""
     inputs, outputs = zip(*(tokens_of(one.usage) for one in trial), strict=True)
     return _mean_range(inputs), _mean_range(outputs)
@@ -138,9 +138,9 @@ def _mean_range(values: Sequence[float]) -> Range:
     return Range(max(mean - margin, 0), mean + margin)
 
 
-def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[Forecast]]:
+def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[LoggedForecast]]:
     """Return the paid samples in a folder, by model, task, effort and kind of forecast."""
-    trials: dict[tuple[str, str, str, bool], list[Forecast]] = {}
+    trials: dict[tuple[str, str, str, bool], list[LoggedForecast]] = {}
     # A log that can't be ranked is no guide either.
     for run in read_runs(find_logs(log_dir)[0], count_errors=True)[0]:
         if not (spec := run.log.header.eval).solver:

@@ -10,6 +10,7 @@ from functools import cached_property
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import NumberStyle, number_cell
 from quantsight_tasks.files.rows import Row, column_names, field_name
+from quantsight_tasks.records import interval_levels
 from quantsight_tasks.runs.forecast_levels import (
     LEVEL_COLUMNS,
     SPANS,
@@ -17,7 +18,6 @@ from quantsight_tasks.runs.forecast_levels import (
     level_column,
     read_level,
 )
-from quantsight_tasks.scoring.quantiles import interval_levels
 
 _QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
 _VALUES = ("value", "predicted", "prediction", "forecast")

@@ -14,7 +14,7 @@ from quantsight_tasks.files.cells import text_cell
 from quantsight_tasks.files.dates import DateOrder, date_order, local_day
 from quantsight_tasks.files.periods import read_period
 from quantsight_tasks.files.rows import Row, column_names
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.series.calendars import Calendar
 from quantsight_tasks.series.table import START_NAMES
 

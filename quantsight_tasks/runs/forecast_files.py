@@ -17,9 +17,7 @@ from quantsight_tasks.files.cells import (
     text_cell,
 )
 from quantsight_tasks.files.rows import Row, column_names
-from quantsight_tasks.questions.manifest import SeriesLabels
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.records import Forecast, Question
 from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.replies.quantile_lines import LEVELS
 from quantsight_tasks.runs.forecast_columns import (
@@ -33,7 +31,7 @@ from quantsight_tasks.runs.forecast_columns import (
 from quantsight_tasks.runs.forecast_dates import HUB_ORIGINS
 from quantsight_tasks.runs.forecast_matching import IDS, Matcher, Unasked, find_matcher
 from quantsight_tasks.runs.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
-from quantsight_tasks.scoring.quantiles import Quantiles, central_interval
+from quantsight_tasks.sets.labels import SeriesLabels
 
 MAX_PROBLEMS_SHOWN = 50
 
@@ -44,7 +42,7 @@ class FileForecasts(NamedTuple):
     """Holds what was read from a file.
 
     Attributes:
-        quantiles: All that the file gives of each question, by the question's id.
+        forecasts: All that the file gives of each question, by the question's id.
         has_nine: Whether every one of them can be scored by WIS.
         left_out: How many rows are about series or periods that the set doesn't ask.
         dropped: How many of those are about questions that an earlier edition asked.
@@ -52,7 +50,7 @@ class FileForecasts(NamedTuple):
         obstacle: The first forecast that lacks nine quantiles in order, in words.
     """
 
-    quantiles: dict[str, Quantiles]
+    forecasts: dict[str, Forecast]
     has_nine: bool
     left_out: int
     dropped: int
@@ -61,7 +59,7 @@ class FileForecasts(NamedTuple):
 
 
 @dataclass
-class _Forecast:
+class _RowsOfQuestion:
     """Collects one question's values, with the row of each. `flaw` is in a value beyond the two."""
 
     question: Question
@@ -69,18 +67,6 @@ class _Forecast:
     values: dict[float, float] = field(default_factory=dict)
     rows: dict[float, Row] = field(default_factory=dict)
     flaw: str = ""
-
-
-def read_forecast_file(
-    path: Path, questions: Sequence[Question], confidence: float = 0.9
-) -> dict[str, Interval]:
-    """Return a file's intervals by question id. It is read as `read_file_forecasts` reads it.
-
-    Example:
-        `read_forecast_file(Path("panel.csv"), load_questions("world-2025"))`
-    """
-    found = read_file_forecasts(path, questions, confidence).quantiles
-    return {id: one for id in found if (one := central_interval(found[id], confidence))}
 
 
 def read_file_forecasts(
@@ -124,19 +110,20 @@ def read_file_forecasts(
         remarks.append(
             f"Only the intervals are scored, since WIS needs nine quantiles. {obstacle}."
         )
-    quantiles: dict[str, Quantiles] = {
-        one.question.id: [list(pair) for pair in sorted(one.values.items())] for one in forecasts
-    }
     has_nine, gone = is_at_90 and not obstacle, sum(row.is_dropped for row in unasked)
-    return FileForecasts(quantiles, has_nine, len(unasked), gone, remarks, obstacle)
+    by_id = {
+        one.question.id: Forecast(dict(sorted(one.values.items())), layout.confidence, has_nine)
+        for one in forecasts
+    }
+    return FileForecasts(by_id, has_nine, len(unasked), gone, remarks, obstacle)
 
 
 def _collect(
     rows: list[Row], layout: Layout, match: Matcher
-) -> tuple[list[_Forecast], list[Unasked]]:
+) -> tuple[list[_RowsOfQuestion], list[Unasked]]:
     """Return each question's forecast, and what each row that the set doesn't ask is about."""
     style = number_style(rows, layout.number_columns)
-    forecasts: dict[str, _Forecast] = {}
+    forecasts: dict[str, _RowsOfQuestion] = {}
     unasked: list[Unasked] = []
     problems: dict[str, str] = {}
     for row in rows:
@@ -152,7 +139,9 @@ def _collect(
                 continue
             key = question.id
             _check_unit(row, question)
-            _add(forecasts.setdefault(key, _Forecast(question, row)), cells, row, layout, style)
+            _add(
+                forecasts.setdefault(key, _RowsOfQuestion(question, row)), cells, row, layout, style
+            )
         except UserError:
             raise
         except ValueError as error:
@@ -171,7 +160,11 @@ def _check_unit(row: Row, question: Question) -> None:
 
 
 def _add(
-    forecast: _Forecast, cells: dict[float, object], row: Row, layout: Layout, style: NumberStyle
+    forecast: _RowsOfQuestion,
+    cells: dict[float, object],
+    row: Row,
+    layout: Layout,
+    style: NumberStyle,
 ) -> None:
     sides = dict(zip(layout.bounds, ("lower", "upper"), strict=True))
     for level, cell in cells.items():
@@ -209,7 +202,7 @@ def _repeat(question: Question, earlier: Row, row: Row, layout: Layout) -> Value
     )
 
 
-def _faults(forecast: _Forecast, layout: Layout) -> Iterator[str]:
+def _faults(forecast: _RowsOfQuestion, layout: Layout) -> Iterator[str]:
     values, levels = forecast.values, layout.bounds
     if values.keys().isdisjoint(levels) and (other := layout.other_level(forecast.row)):
         yield f"has no {layout.confidence * 100:g}% interval: {other}"
@@ -265,7 +258,7 @@ def _why_empty(
     return f"{path} holds no forecast. Fill in its columns: {LAYOUTS}."
 
 
-def _obstacle_to_wis(forecast: _Forecast) -> str:
+def _obstacle_to_wis(forecast: _RowsOfQuestion) -> str:
     if forecast.flaw:
         return forecast.flaw
     place, values = f"{forecast.row.place}: {forecast.question.id!r}", forecast.values
@@ -275,7 +268,7 @@ def _obstacle_to_wis(forecast: _Forecast) -> str:
     return next((f"{place} has its {a:g} quantile above its {b:g}" for a, b in crossed), "")
 
 
-def _later_origins(forecasts: list[_Forecast]) -> Iterator[str]:
+def _later_origins(forecasts: list[_RowsOfQuestion]) -> Iterator[str]:
     for forecast, name in ((one, name) for one in forecasts for name in _ORIGINS):
         if (cutoff := forecast.question.cutoff) and name in forecast.row.fields:
             with suppress(ValueError):

@@ -1,7 +1,6 @@
 """Writes forecasts that were made elsewhere as an ordinary Inspect log."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import inspect_ai
 from inspect_ai import Task, task
@@ -12,18 +11,16 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from quantsight_tasks.analysis.logs import FILE_TASK
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.arguments import read_label
-from quantsight_tasks.forecasting.inputs import TASK_VERSION, record_run
-from quantsight_tasks.forecasting.prompts import Setting
-from quantsight_tasks.forecasting.tasks import answer_to_target, question_to_sample
-from quantsight_tasks.questions.sets import QuestionSet
-from quantsight_tasks.replies.intervals import Interval
-from quantsight_tasks.scoring.quantiles import Quantiles, as_quantiles, central_interval
-from quantsight_tasks.scoring.scorers import scorers_for
+from quantsight_tasks.guards.arguments import read_label
+from quantsight_tasks.prompts import Setting
+from quantsight_tasks.questions import QuestionSet
+from quantsight_tasks.records import Forecast
+from quantsight_tasks.scorers import scorers_for
+from quantsight_tasks.task import TASK_VERSION, answer_to_target, question_to_sample, record_run
 
 
 def write_forecast_log(
-    forecasts: Mapping[str, Interval | Quantiles],
+    forecasts: Mapping[str, Forecast],
     question_set: QuestionSet,
     name: str,
     log_dir: str,
@@ -32,10 +29,10 @@ def write_forecast_log(
     setting: str | None = None,
     quantiles: bool = False,
 ) -> EvalLog:
-    """Score forecasts, given by question id, and write their log. No model is called.
+    """Score forecasts and write their log. No model is called.
 
     Args:
-        forecasts: The intervals or quantiles. Questions with none are left out of the run.
+        forecasts: By question id. Questions with none are left out of the run.
         question_set: The questions that they answer.
         name: The run's name in reports.
         log_dir: Where the log goes.
@@ -45,23 +42,18 @@ def write_forecast_log(
     """
     if not (label := read_label(name)):
         raise UserError("The name is empty. Give the name that the run should have in reports.")
-    record = replace(
-        record_run(question_set, None, label), questions_in_set=len(question_set.questions)
-    )
+    in_set = {"questions_in_set": len(question_set.questions)}
+    record = record_run(question_set, None, label).model_copy(update=in_set)
     covered = [question for question in question_set.questions if question.id in forecasts]
     shown = Setting(confidence, state_confidence=True, with_background=True, quantiles=quantiles)
-    stored = {
-        id: as_quantiles(forecast, confidence) if isinstance(forecast, Interval) else forecast
-        for id, forecast in forecasts.items()
-    }
-    samples = [question_to_sample(one, shown, record, stored[one.id]) for one in covered]
+    samples = [question_to_sample(one, shown, record, forecasts[one.id]) for one in covered]
     has_answers = any(question.answer is not None for question in covered)
 
     @solver
     def stored_forecast() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             # The scorers take the stored numbers. This text is for the viewer.
-            text = _as_reply(stored[str(state.sample_id)], confidence)
+            text = _as_reply(forecasts[str(state.sample_id)])
             state.output = ModelOutput.from_content(label, text)
             state.messages.append(state.output.message)
             return state
@@ -87,8 +79,8 @@ def write_forecast_log(
     return log
 
 
-def _as_reply(forecast: Quantiles, confidence: float) -> str:
-    lines = {f"P{pair[0] * 100:g}": pair[1] for pair in forecast}
-    if len(lines) == 2 and (interval := central_interval(forecast, confidence)):
+def _as_reply(forecast: Forecast) -> str:
+    lines = {f"P{level * 100:g}": value for level, value in forecast.quantiles.items()}
+    if len(lines) == 2 and (interval := forecast.interval):
         lines = {"LOWER": interval.lower, "UPPER": interval.upper}
     return "\n".join(f"{label}: {answer_to_target(value)}" for label, value in lines.items())

@@ -11,14 +11,14 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import loosely, text_cell
 from quantsight_tasks.files.question_columns import ID_COLUMNS
 from quantsight_tasks.files.rows import Row, column_names, field_name
-from quantsight_tasks.questions.manifest import SeriesLabels
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.runs.forecast_dates import (
     check_week_starts,
     date_checker,
     holds,
     period_reader,
 )
+from quantsight_tasks.sets.labels import SeriesLabels
 
 IDS = (*ID_COLUMNS, "unique_id", "item_id", "target")
 _DATES = ("target_end_date", "target_date", "ds", "timestamp", "date", "period", "month", "time")

@@ -8,9 +8,9 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import loosely, text_cell
 from quantsight_tasks.files.rows import MissingHeaderError, Row, column_names
 from quantsight_tasks.files.tables import read_rows
-from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.runs.forecast_columns import is_forecast_column, is_layout_column
 from quantsight_tasks.runs.forecast_matching import IDS, date_columns, matching_columns
+from quantsight_tasks.sets.labels import SeriesLabels
 
 MAX_ROWS = 1_000_000
 LAYOUTS = "id, lower and upper, or id, quantile and value. A series and a date may replace the id"

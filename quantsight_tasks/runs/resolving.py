@@ -7,8 +7,8 @@ from pathlib import Path
 
 from quantsight_tasks.analysis.logs import check_log_location
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import QuestionSet, bundled_names
+from quantsight_tasks.questions import QuestionSet, bundled_names
+from quantsight_tasks.records import Question
 from quantsight_tasks.runs.scored_copies import ScoredCopies, write_scored_copies
 from quantsight_tasks.series.looks import Looks
 from quantsight_tasks.series.outcomes import series_outcomes

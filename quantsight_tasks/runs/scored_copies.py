@@ -1,7 +1,7 @@
 """Exports an open set's runs with their scores, as copies of their logs for `inspect view`."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,13 +13,12 @@ from quantsight_tasks.analysis.outcomes import asked_in, set_file
 from quantsight_tasks.analysis.runs import Run, read_runs, value_hash
 from quantsight_tasks.analysis.scores import edit_notes, is_edited, is_edited_copy
 from quantsight_tasks.files.writing import atomic_write
-from quantsight_tasks.forecasting.tasks import answer_to_target
 from quantsight_tasks.progress import progress, say
-from quantsight_tasks.questions.record import asked_hash
-from quantsight_tasks.questions.sets import QuestionSet
-from quantsight_tasks.scoring.sample_record import SampleRecord
-from quantsight_tasks.scoring.scorers import scorers_for
+from quantsight_tasks.questions import QuestionSet
+from quantsight_tasks.records import SampleRecord, asked_hash
+from quantsight_tasks.scorers import scorers_for
 from quantsight_tasks.sets.outcomes import Outcomes
+from quantsight_tasks.task import answer_to_target
 
 COPIES_FOLDER = "resolved"
 
@@ -70,19 +69,21 @@ def _copy(run: Run, answers: dict[str, float | None], questions_file: Path, log_
     log = run.log
     name = f"{Path(log.name).stem}-resolved.eval"
     path = log_dir / (log.name if log.is_copy else f"{COPIES_FOLDER}/{name}")
-    record = replace(
-        log.record,
-        copy_of_task=log.run_id,
-        copy_of_eval=log.record.copy_of_eval or log.header.eval.eval_id,
-        outcomes_hash=value_hash([sorted(answers.items()), [f.quantiles for f in run.forecasts]]),
-        resolved_at="",
-        questions_file=str(questions_file),
-        questions_file_from_log=os.path.relpath(questions_file, path.parent.resolve()),
-    )
-    if path.exists() and any(replace(one.record, resolved_at="") == record for one in run.copies):
+    pairs = [one.forecast.as_pairs() for one in run.forecasts]
+    made_from = {
+        "copy_of_task": log.run_id,
+        "copy_of_eval": log.record.copy_of_eval or log.header.eval.eval_id,
+        "outcomes_hash": value_hash([sorted(answers.items()), pairs]),
+        "questions_file": str(questions_file),
+        "questions_file_from_log": os.path.relpath(questions_file, path.parent.resolve()),
+    }
+    if path.exists() and any(made_from.items() <= vars(one.record).items() for one in run.copies):
         return str(path)
     copy = _scored(run, answers)
-    spec, record = copy.eval, replace(record, resolved_at=datetime.now(UTC).isoformat())
+    record = log.record.model_copy(
+        update=made_from | {"resolved_at": datetime.now(UTC).isoformat()}
+    )
+    spec = copy.eval
     spec.metadata = (spec.metadata or {}) | record.as_metadata()
     # `eval-set` deletes the older logs of a task id, and resumes any log with a task's arguments.
     spec.task_args_passed = spec.task_args_passed | {"scored_copy": True}
@@ -107,14 +108,14 @@ def _scored(run: Run, answers: dict[str, float | None]) -> EvalLog:
         is_void = id in answers and answers[id] is None
         record = SampleRecord.read(sample.metadata)
         # A forecast from a file may hold more quantiles than those that are scored.
-        stored = record.stored_forecast or forecast.quantiles
-        sample.metadata |= vars(replace(record, stored_forecast=stored, is_void=is_void))
+        stored = record.stored_forecast or forecast.forecast.as_pairs()
+        sample.metadata |= vars(record) | {"stored_forecast": stored, "is_void": is_void}
     # An error is not a no-answer, so those samples stay unscored.
     failed = [sample for sample in samples if sample.error]
     log.samples = [sample for sample in samples if not sample.error]
     if log.samples:
         has_answers = any(sample.target for sample in log.samples)
-        scorers = scorers_for(has_answers, run.forecasts[0].record.asks_quantiles)
+        scorers = scorers_for(has_answers, run.forecasts[0].forecast.asks_quantiles)
         log = inspect_ai.score(
             log, scorers, model="none/none", action="overwrite", display="none", copy=False
         )

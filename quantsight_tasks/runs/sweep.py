@@ -13,18 +13,15 @@ from inspect_ai.model import GenerateConfig
 from quantsight_tasks.agentic import agentic
 from quantsight_tasks.analysis.logs import Log, find_logs
 from quantsight_tasks.context import context
-from quantsight_tasks.defaults import DEFAULT_EFFORT
+from quantsight_tasks.defaults import BASELINE, DEFAULT_EFFORT
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.forecasting.disk import watching_disk
-from quantsight_tasks.forecasting.generation import has_effort
-from quantsight_tasks.forecasting.indexes import open_index
-from quantsight_tasks.forecasting.inputs import TASK_VERSION
-from quantsight_tasks.forecasting.models import load_model
+from quantsight_tasks.guards.effort import has_effort
+from quantsight_tasks.guards.monitor import load_model, watching_disk
 from quantsight_tasks.progress import say
-from quantsight_tasks.questions.editions import edition_of, edition_text
-from quantsight_tasks.questions.record import content_hash
-from quantsight_tasks.questions.sets import QuestionSet
+from quantsight_tasks.questions import QuestionSet, edition_text
+from quantsight_tasks.records import content_hash
+from quantsight_tasks.retrieval.set_index import open_index
+from quantsight_tasks.task import TASK_VERSION
 from quantsight_tasks.zero_shot import zero_shot
 
 TASK_FUNCTIONS: Mapping[str, Callable[..., Task]] = {
@@ -162,7 +159,7 @@ def _distinct(runs: Iterable[Run]) -> list[Run]:
 
 
 def _check_edition(logs: list[Log], question_set: QuestionSet, log_dir: str) -> None:
-    edition = edition_of(question_set)
+    edition = question_set.edition
     for log in logs:
         is_same_set = log.header.eval.task_args.get("questions") == question_set.argument
         if log.is_ours and is_same_set and log.edition != edition:

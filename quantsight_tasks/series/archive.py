@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.series.declaration import Source
 from quantsight_tasks.series.hosting import GitFiles
 from quantsight_tasks.series.snapshot import Snapshot
-
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.tables import read_rows
 
 # The day of a copy, and what reads it.
 DatedCopy = tuple[date, Callable[[], Snapshot]]

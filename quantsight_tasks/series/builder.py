@@ -12,6 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
+
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_json, write_json_lines
+from quantsight_tasks.progress import progress, say
+from quantsight_tasks.questions import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, load_set
+from quantsight_tasks.records import Question, content_hash
+from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.corpus import covered_series, write_bulletins
 from quantsight_tasks.series.declaration import Source
@@ -24,12 +32,7 @@ from quantsight_tasks.series.eligibility import (
 )
 from quantsight_tasks.series.exclusion import Exclusion
 from quantsight_tasks.series.history import History, KnownSeries
-from quantsight_tasks.series.origins import (
-    Origin,
-    label_record,
-    provenance,
-    source_record,
-)
+from quantsight_tasks.series.origins import Origin, label_record, provenance, source_record
 from quantsight_tasks.series.rules import freeze_rules
 from quantsight_tasks.series.selection import (
     Candidate,
@@ -39,14 +42,6 @@ from quantsight_tasks.series.selection import (
     round_robin,
 )
 from quantsight_tasks.series.wording import write_question
-
-from quantsight_tasks.clock import utc_today
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.writing import write_json, write_json_lines
-from quantsight_tasks.progress import progress, say
-from quantsight_tasks.questions.record import Question, content_hash
-from quantsight_tasks.questions.sets import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, load_set
-from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.sets.outcomes import outcomes_path
 
 QUESTIONS_PER_CUTOFF = 1000

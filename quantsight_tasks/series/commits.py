@@ -7,13 +7,12 @@ from datetime import date
 from functools import cache, partial
 from pathlib import PurePosixPath
 
+from quantsight_tasks.files.git import Commit, Repository
 from quantsight_tasks.series.archive import DatedCopy, FormerPlaces
 from quantsight_tasks.series.declaration import Source
 from quantsight_tasks.series.hosting import Git, GitFiles, Releases
 from quantsight_tasks.series.loading import converted
 from quantsight_tasks.series.snapshot import Snapshot
-
-from quantsight_tasks.files.git import Commit, Repository
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from quantsight_tasks.errors import UnreadableCopyError
+from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.records import Question
 from quantsight_tasks.series.declaration import Measure, Source
 from quantsight_tasks.series.history import cause_of, read_series
 from quantsight_tasks.series.looks import Sighting
 from quantsight_tasks.series.origins import provenance
 from quantsight_tasks.series.rules import FIGURES_FROZEN, Rules, SeriesRule
+from quantsight_tasks.series.series import Series
 from quantsight_tasks.series.snapshot import Snapshot
 from quantsight_tasks.series.soundness import (
     UNIT_FACTORS,
@@ -19,11 +23,6 @@ from quantsight_tasks.series.soundness import (
     other_unit,
     wrong_figure,
 )
-
-from quantsight_tasks.errors import UnreadableCopyError
-from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.series.series import Series
 
 CUT_CAUSE = "its file ends in this number with no line break, so it may have been cut short"
 REPEAT_CAUSE = "it repeats the figure before, unlike the series' past, so it may be carried forward"

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
+from quantsight_tasks.files.bulletins import bulletin_text, period_label
+from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.series.calendars import WEEK_DATED
 from quantsight_tasks.series.eligibility import reason_left_out, reason_not_asked
 from quantsight_tasks.series.history import KnownSeries
 from quantsight_tasks.series.selection import shuffle_across_clusters
-
-from quantsight_tasks.files.bulletins import bulletin_text, period_label
-from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.series.series import Figure
 
 HISTORY_LISTED = timedelta(days=731)

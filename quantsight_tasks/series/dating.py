@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
+
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.snapshot import Snapshot
 

@@ -16,6 +16,10 @@ from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.errors import UnreadableCopyError, UserError
+from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.series.archive import DatedCopy, FormerPlaces
 from quantsight_tasks.series.client import Client
 from quantsight_tasks.series.declaration import Source
@@ -23,10 +27,6 @@ from quantsight_tasks.series.hosting import FileName, Http
 from quantsight_tasks.series.loading import converted, source_function
 from quantsight_tasks.series.pages import download_file
 from quantsight_tasks.series.snapshot import GZIP_MAGIC, Snapshot
-
-from quantsight_tasks.clock import utc_today
-from quantsight_tasks.errors import UnreadableCopyError, UserError
-from quantsight_tasks.hashing import text_hash
 
 RECORD_FILE = "download.json"
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import load_set
+from quantsight_tasks.questions import load_set
+from quantsight_tasks.records import Question
 from quantsight_tasks.series.series import Series
 
 _ID_FROM_A_SERIES = re.compile(r"[^.]+\..+\.\d{4}-\d\d-\d\d")

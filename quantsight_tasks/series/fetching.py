@@ -7,12 +7,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-from quantsight_tasks.series.archive import Archive, Keeper, local_copy
-from quantsight_tasks.series.client import Client
-from quantsight_tasks.series.commits import Commits
-from quantsight_tasks.series.declaration import Source
-from quantsight_tasks.series.downloads import Downloads
-from quantsight_tasks.series.history import cause_of
 from rich.filesize import decimal
 
 from quantsight_tasks.clock import utc_today
@@ -20,6 +14,12 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.folders import data_folder
 from quantsight_tasks.files.git import Repository, open_repository
 from quantsight_tasks.progress import progress, say
+from quantsight_tasks.series.archive import Archive, Keeper, local_copy
+from quantsight_tasks.series.client import Client
+from quantsight_tasks.series.commits import Commits
+from quantsight_tasks.series.declaration import Source
+from quantsight_tasks.series.downloads import Downloads
+from quantsight_tasks.series.history import cause_of
 
 DOWNLOADS_AT_ONCE = 6
 SNAPSHOTS = "snapshots"

@@ -6,16 +6,16 @@ from datetime import date, timedelta
 from functools import cached_property
 
 import pandas as pd
+
+from quantsight_tasks.errors import UnreadableCopyError, UserError
+from quantsight_tasks.progress import say
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.dating import FileDates
 from quantsight_tasks.series.declaration import Measure, Source
 from quantsight_tasks.series.periodic import part_periods, periodic_figures
 from quantsight_tasks.series.reading import measure_rows
-from quantsight_tasks.series.snapshot import Snapshot
-
-from quantsight_tasks.errors import UnreadableCopyError, UserError
-from quantsight_tasks.progress import say
 from quantsight_tasks.series.series import Figure, Series, assign_ids
+from quantsight_tasks.series.snapshot import Snapshot
 
 # A copy this far behind what had been published no longer shows what was known.
 MAX_DAYS_BEHIND = 45

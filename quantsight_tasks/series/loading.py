@@ -9,10 +9,10 @@ from types import ModuleType
 from typing import Any
 
 from pydantic import ValidationError
-from quantsight_tasks.series.declaration import Source
-from quantsight_tasks.series.snapshot import Snapshot
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.series.declaration import Source
+from quantsight_tasks.series.snapshot import Snapshot
 
 BUNDLED_CATALOGUE = Path(__file__).with_name("catalogue")
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_json_lines
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.sets.outcomes import Outcomes
 
 

@@ -12,12 +12,12 @@ from decimal import Decimal
 from typing import Any
 
 import pandas as pd
-from quantsight_tasks.series.declaration import Measure
-from quantsight_tasks.series.loose_files import NO_DATE, PARTIAL, WHY
 
 from quantsight_tasks.files.cells import NumberStyle, loosely, number_cell, style_of, text_cell
 from quantsight_tasks.files.dates import date_order
 from quantsight_tasks.files.periods import is_meant_as_date, read_period
+from quantsight_tasks.series.declaration import Measure
+from quantsight_tasks.series.loose_files import NO_DATE, PARTIAL, WHY
 
 # A label may have any plain name, so these columns start with an underscore.
 KIND, FLAG, DECIMALS, FAULT = "_kind", "_flag", "_decimals", "_fault"

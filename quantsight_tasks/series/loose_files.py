@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
-from quantsight_tasks.series.declaration import Measure
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.periods import Weeks, is_meant_as_date, read_period, year_and_number
 from quantsight_tasks.files.rows import MAX_COLUMNS_LISTED, Header, Row, field_name, is_blank
 from quantsight_tasks.files.tables import rows_under
 from quantsight_tasks.progress import progress, say
+from quantsight_tasks.series.declaration import Measure
 
 MAX_ROWS = 2_000_000
 MAX_LINES_ABOVE_HEADER = 10_000

@@ -3,6 +3,9 @@
 from typing import cast
 
 import pandas as pd
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.periods import MONTHS, is_meant_as_date
 from quantsight_tasks.series.calendars import Calendar, Frequency
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.loose_cells import (
@@ -15,9 +18,6 @@ from quantsight_tasks.series.loose_cells import (
     one_spelling_each,
 )
 from quantsight_tasks.series.loose_files import PLACE, SEPARATOR, WHY
-
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.periods import MONTHS, is_meant_as_date
 
 MAX_PROBLEMS_SHOWN = 10
 _NO_RELEASE = "its release has no clear day; see --date-order"

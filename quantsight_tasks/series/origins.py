@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
+from quantsight_tasks.retrieval.locations import without_credentials
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.declaration import Source
 from quantsight_tasks.series.fetching import is_only_online, read_archives
 from quantsight_tasks.series.history import History
 from quantsight_tasks.series.loading import load_catalogue
+from quantsight_tasks.series.series import Series
 from quantsight_tasks.series.snapshot import Snapshot
 from quantsight_tasks.series.table import Table
 from quantsight_tasks.series.table_reading import find_table, read_table
-
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.progress import say
-from quantsight_tasks.questions.manifest import SeriesLabels
-from quantsight_tasks.retrieval.locations import without_credentials
-from quantsight_tasks.series.series import Series
+from quantsight_tasks.sets.labels import SeriesLabels
 
 T = TypeVar("T")
 

@@ -5,6 +5,9 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.progress import say
+from quantsight_tasks.records import Question
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.declaration import Source
 from quantsight_tasks.series.eligibility import DAYS_OF_GRACE
@@ -15,12 +18,7 @@ from quantsight_tasks.series.rules import Rules
 from quantsight_tasks.series.sightings import Sightings
 from quantsight_tasks.series.soundness import is_far_out, readings_agree
 from quantsight_tasks.series.table_reading import find_table, read_table
-
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.progress import say
-from quantsight_tasks.questions.manifest import Schedule
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.sets.outcomes import FAR_OUT_CAUSE, Outcome, Outcomes
+from quantsight_tasks.sets.outcomes import FAR_OUT_CAUSE, Outcome, Outcomes, Schedule
 
 VOID_AFTER = timedelta(days=180)
 WITHDRAWN_CAUSE = "it is far outside the reference forecast, and a later copy does not have it"

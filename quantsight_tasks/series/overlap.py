@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from quantsight_tasks.series.exclusion import check_series_are_named
-
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.bulletins import subject_named
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import QuestionSet
+from quantsight_tasks.questions import QuestionSet
+from quantsight_tasks.records import Question
 from quantsight_tasks.retrieval.duplicates import words_and_numbers
+from quantsight_tasks.series.exclusion import check_series_are_named
 from quantsight_tasks.sets.audit import Finding
 
 

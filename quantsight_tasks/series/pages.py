@@ -9,10 +9,10 @@ from typing import Any
 
 import httpx
 import jmespath  # type: ignore[import-untyped]
-from quantsight_tasks.series.client import MAX_BYTES, Client
-from quantsight_tasks.series.hosting import Http, Paging
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.series.client import MAX_BYTES, Client
+from quantsight_tasks.series.hosting import Http, Paging
 
 MAX_PAGES = 500
 

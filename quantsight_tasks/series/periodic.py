@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-from quantsight_tasks.series.declaration import Measure, Summary
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.series.declaration import Measure, Summary
 
 # With `gaps = "few"`, the share of a period's days that must have a figure. Trading days make 0.7.
 MIN_SHARE_OF_DAYS = 0.55

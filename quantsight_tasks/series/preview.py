@@ -3,15 +3,10 @@
 from collections.abc import Iterator
 from datetime import date
 
-from quantsight_tasks.series.eligibility import (
-    coming_periods,
-    reason_not_asked,
-    settled_periods,
-)
+from quantsight_tasks.replies.numbers import format_number
+from quantsight_tasks.series.eligibility import coming_periods, reason_not_asked, settled_periods
 from quantsight_tasks.series.history import History, KnownSeries
 from quantsight_tasks.series.wording import write_question
-
-from quantsight_tasks.replies.numbers import format_number
 
 SERIES_SHOWN = 12
 FIGURES_SHOWN = 6

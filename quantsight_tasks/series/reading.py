@@ -6,6 +6,10 @@ from pathlib import PurePosixPath
 
 import jmespath  # type: ignore[import-untyped]
 import pandas as pd
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.cells import loosely
+from quantsight_tasks.files.workbooks import with_formulas_marked
 from quantsight_tasks.series.declaration import Cell, Measure, Source
 from quantsight_tasks.series.loading import source_function
 from quantsight_tasks.series.loose_cells import KIND, loose_dates, loose_text
@@ -13,10 +17,6 @@ from quantsight_tasks.series.loose_files import PERIOD, loose_table
 from quantsight_tasks.series.loose_rows import leaving_out, loose_rows, of_own_period
 from quantsight_tasks.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.series.snapshot import FROM_FILE, Snapshot
-
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.cells import loosely
-from quantsight_tasks.files.workbooks import with_formulas_marked
 
 BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
 

@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quantsight_tasks.replies.intervals import Interval
-from quantsight_tasks.scoring.formulas import Floats
+from quantsight_tasks.scores import Floats
 
 YEAR = 365
 YEARS_READ = 10

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, FiniteFloat
+
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.files.bulletins import bulletin_figures
+from quantsight_tasks.questions import CORPUS_FILE, read_manifest
 from quantsight_tasks.series.archive import FormerPlaces
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.history import KnownSeries
 from quantsight_tasks.series.hosting import GitFiles
 from quantsight_tasks.series.origins import Origin
-
-from quantsight_tasks.clock import utc_today
-from quantsight_tasks.files.bulletins import bulletin_figures
-from quantsight_tasks.questions.manifest import Schedule, read_manifest
-from quantsight_tasks.questions.sets import CORPUS_FILE
+from quantsight_tasks.sets.outcomes import Schedule
 
 # So many of the last figures are frozen, and as many from all of the history before them.
 FIGURES_FROZEN = 6

@@ -6,9 +6,8 @@ from datetime import date
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
-from quantsight_tasks.series.history import KnownSeries
-
 from quantsight_tasks.hashing import shuffle_key
+from quantsight_tasks.series.history import KnownSeries
 
 # Each domain is served first, up to this share of a set.
 MIN_DOMAIN_SHARE = 0.06

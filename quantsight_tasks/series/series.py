@@ -10,9 +10,8 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
-from quantsight_tasks.series.declaration import Measure, Source
-
 from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.series.declaration import Measure, Source
 
 
 class Figure(NamedTuple):

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 
+from quantsight_tasks.records import Question
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.commits import Commits
 from quantsight_tasks.series.copies import Copy
 from quantsight_tasks.series.looks import Looks, Sighting
 from quantsight_tasks.series.rules import Rules
-
-from quantsight_tasks.questions.record import Question
 
 
 class Sightings:

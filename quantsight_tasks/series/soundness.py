@@ -6,13 +6,11 @@ from collections.abc import Mapping
 from datetime import date
 from itertools import groupby, pairwise
 
+from quantsight_tasks.records import Question
+from quantsight_tasks.replies.numbers import format_number
+from quantsight_tasks.scores import reference_width, smooth_log
 from quantsight_tasks.series.periodic import looks_like_a_code
 from quantsight_tasks.series.rules import FIGURES_FROZEN, SeriesRule
-
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.replies.numbers import format_number
-from quantsight_tasks.scoring.forecast import reference_width
-from quantsight_tasks.scoring.formulas import smooth_log
 from quantsight_tasks.series.series import Series
 
 # A figure is far out where it lies this many of the reference's log widths beyond a bound.

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
-from quantsight_tasks.series.calendars import Frequency
-from quantsight_tasks.series.declaration import Measure, OneOrMore, Source
 
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.files.dates import DateOrder
 from quantsight_tasks.files.periods import Weeks
 from quantsight_tasks.files.rows import field_name
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
+from quantsight_tasks.series.calendars import Frequency
+from quantsight_tasks.series.declaration import Measure, OneOrMore, Source
 
 START_NAMES = r"start|begin|commenc|week_of|^w_?c$"
 _LONGEST = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 367}

@@ -4,17 +4,17 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
+
+from quantsight_tasks.defaults import MAX_LAG_DAYS
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import month_end
+from quantsight_tasks.files.periods import MONTHS
 from quantsight_tasks.series.calendars import WEEK_DATED, WEEKDAYS, Calendar
 from quantsight_tasks.series.loose_cells import KIND
 from quantsight_tasks.series.periodic import MIN_SHARE_ON_EDGE
 from quantsight_tasks.series.table import START_NAMES, Table
 from quantsight_tasks.series.table_dates import hint
 from quantsight_tasks.series.table_spacing import EACH_ITS_DAY, check_spacing
-
-from quantsight_tasks.defaults import MAX_LAG_DAYS
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.dates import month_end
-from quantsight_tasks.files.periods import MONTHS
 
 # The days from one row to the next. Some firms' quarters and years are whole weeks.
 _GAPS = {

@@ -7,29 +7,24 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.cells import loosely
+from quantsight_tasks.files.rows import field_name
+from quantsight_tasks.progress import say
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.declaration import Measure, Source
 from quantsight_tasks.series.loose_cells import DECIMALS, loose_text
 from quantsight_tasks.series.loose_files import PLACE, has_columns
 from quantsight_tasks.series.loose_rows import leaving_out, of_own_period
 from quantsight_tasks.series.periodic import looks_like_a_code
-from quantsight_tasks.series.reading import (
-    every_row,
-    read_cells,
-    wanted_rows,
-    written_dates,
-)
+from quantsight_tasks.series.reading import every_row, read_cells, wanted_rows, written_dates
 from quantsight_tasks.series.snapshot import Snapshot, saved_on
 from quantsight_tasks.series.table import Table
 from quantsight_tasks.series.table_dates import check_fiscal, find_spelling
 from quantsight_tasks.series.table_periods import find_calendar, stray_days
 from quantsight_tasks.series.table_summary import describe, left_out
 from quantsight_tasks.series.table_totals import find_totals
-
-from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.cells import loosely
-from quantsight_tasks.files.rows import field_name
-from quantsight_tasks.progress import say
 
 SIGNIFICANT_DIGITS = 7
 

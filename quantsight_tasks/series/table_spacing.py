@@ -1,9 +1,9 @@
 """Refuses a table whose rows are spaced in two ways, as quarters and then months are."""
 
 import pandas as pd
-from quantsight_tasks.series.loose_files import PLACE
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.series.loose_files import PLACE
 
 EACH_ITS_DAY = "--period irregular if each figure is known on its date"
 # A spacing is a number of days, in which every month has 30.

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
+
+from quantsight_tasks.progress import say
+from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.series.calendars import WEEK_DATED
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.loose_cells import FLAG
 from quantsight_tasks.series.periodic import rounded
-
-from quantsight_tasks.progress import say
-from quantsight_tasks.replies.numbers import format_number
 
 SERIES_SHOWN = 8
 

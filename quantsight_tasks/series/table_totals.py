@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+
 from quantsight_tasks.series.eligibility import MIN_FIGURES
 
 MIN_SHARE_ADDING_UP = 0.75

@@ -2,17 +2,16 @@
 
 from datetime import date
 
-from quantsight_tasks.series.calendars import holidays_between
-from quantsight_tasks.series.history import KnownSeries
-from quantsight_tasks.series.reference import reference_interval
-
 from quantsight_tasks.files.bulletins import (
     REFERENCE_OPENING,
     figure_clause,
     subject_sentence,
 )
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import format_number
+from quantsight_tasks.series.calendars import holidays_between
+from quantsight_tasks.series.history import KnownSeries
+from quantsight_tasks.series.reference import reference_interval
 from quantsight_tasks.series.series import Figure
 
 FIGURES_FOR_FLOOR = 24

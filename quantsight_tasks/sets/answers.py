@@ -11,7 +11,7 @@ from quantsight_tasks.files.cells import is_true, number_cell, number_style, tex
 from quantsight_tasks.files.question_columns import ID_COLUMNS
 from quantsight_tasks.files.rows import Row, field_name
 from quantsight_tasks.files.tables import read_rows
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.sets.outcomes import Outcome, Outcomes
 
 _ANSWER_COLUMNS = ("answer", "resolution", "outcome", "value")

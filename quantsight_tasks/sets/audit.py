@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from quantsight_tasks.files.bulletins import REFERENCE_OPENING
 from quantsight_tasks.progress import progress
-from quantsight_tasks.questions.record import MAGNITUDES, Question, magnitude
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.sets.evidence import is_distinctive, quotes_of_answer
+from quantsight_tasks.sets.labels import MAGNITUDES, magnitude
 from quantsight_tasks.sets.repeats import repeated_questions, resembles
 
 LAST_KNOWN_OPENING = "Last known:"

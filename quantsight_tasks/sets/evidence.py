@@ -7,7 +7,7 @@ from decimal import Decimal
 import number_parser
 
 from quantsight_tasks.files.dates import without_dates
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import numbers_in_prose, plain_text
 
 DISTINCTIVE_DIGITS = 3

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.sets.outcome_seal import OutcomeSeal
 from quantsight_tasks.sets.outcomes import (
     FAR_OUT_CAUSE,

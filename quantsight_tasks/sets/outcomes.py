@@ -1,22 +1,40 @@
 """Stores how the targets of an open set came out, in files beside the questions."""
 
 from collections.abc import Iterable, Iterator
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_json_lines
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import LEAGUE_FILE, QUESTIONS_FILE, ROUNDS_FOLDER
+from quantsight_tasks.questions import QUESTIONS_FILE
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import format_number
 
+LEAGUE_FILE = "league.toml"
+ROUNDS_FOLDER = "rounds"
 OUTCOMES_FILE = "outcomes.jsonl"
 FAR_OUT_CAUSE = "it is far outside the reference forecast, and no later day's reading agrees yet"
 
 _Key = tuple[str, str, str | None, date | None]
+
+
+class Schedule(BaseModel):
+    """Holds the days from a period's end until its figure is published, by series."""
+
+    lag_days: dict[str, Annotated[int, Field(ge=0, le=MAX_LAG_DAYS)]] = {}
+
+    def due(self, question: Question) -> date | None:
+        """Return the day on which a question's figure should be published, if it has a date."""
+        lag = timedelta(days=self.lag_days.get(question.series, 0))
+        return (
+            min(question.resolution_date, date.max - lag) + lag
+            if question.resolution_date
+            else None
+        )
 
 
 class Reading(BaseModel):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 from quantsight_tasks.retrieval.duplicates import numbers_signature, words_and_numbers
 
 OVERLAP_WITH_SAME_ANSWER = 0.3

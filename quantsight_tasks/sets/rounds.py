@@ -13,16 +13,16 @@ from pydantic import AwareDatetime, BaseModel, FiniteFloat
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_bytes
-from quantsight_tasks.questions.manifest import Schedule, read_manifest
-from quantsight_tasks.questions.record import Question
-from quantsight_tasks.questions.sets import (
+from quantsight_tasks.questions import (
     CORPUS_FILE,
     MANIFEST_FILE,
     QUESTIONS_FILE,
-    ROUNDS_FOLDER,
     load_set,
+    read_manifest,
 )
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.quantile_lines import LABELS
+from quantsight_tasks.sets.outcomes import ROUNDS_FOLDER, Schedule
 from quantsight_tasks.sets.sheet import csv_text
 
 TERMS_FILE = "round.json"

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from quantsight_tasks.questions.record import Question
+from quantsight_tasks.records import Question
 
 SHEET_COLUMNS = ("id", "question", "unit", "background", "resolution_criteria", "cutoff")
 # A spreadsheet runs a cell that starts so as a formula, or hides its first character.

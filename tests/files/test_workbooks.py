@@ -7,12 +7,11 @@ from zipfile import ZipFile
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import QUESTIONS, quantsight, write_rows
+from helpers import QUESTIONS, intervals_in, quantsight, write_rows
 from series_helpers import WINDOW, built, declare, from_series
 
 from quantsight_tasks import Interval, Question, load_questions
 from quantsight_tasks.retrieval.articles import ArticleReader
-from quantsight_tasks.runs.forecast_files import read_forecast_file
 
 CAUSE = "a formula with no stored result"
 SET = [Question(id=id, question="How many?", cluster=id) for id in "ab"]
@@ -43,7 +42,7 @@ def save(*rows, results=(), asks_to_recalculate=True):
 
 def forecasts(**options):
     rows = [["id", "lower", "upper"], ["a", 1, 2], ["b", "=B2-1", "=C2*2"]]
-    return read_forecast_file(save(*rows, **options), SET)
+    return intervals_in(save(*rows, **options), SET)
 
 
 @pytest.mark.parametrize("results", [(), (None, None), (0, 0)], ids=["openpyxl", "R", "XlsxWriter"])
@@ -56,7 +55,7 @@ def test_a_stored_result_is_read_even_if_it_is_zero_or_empty():
     assert forecasts(results=(0, 4), asks_to_recalculate=False)["b"] == Interval(0, 4)
     assert list(forecasts(results=("", ""))) == ["a"]
     file = save(["id", "lower", "upper"], ["a", "=1", 2], ["b", "=0", 2], results=(1, 0))
-    assert read_forecast_file(file, SET)["b"] == Interval(0, 2)
+    assert intervals_in(file, SET)["b"] == Interval(0, 2)
 
 
 def test_formulas_that_are_not_read_refuse_no_forecasts():
@@ -66,7 +65,7 @@ def test_formulas_that_are_not_read_refuse_no_forecasts():
         ["a", 1, 2, "=1.5", "=C3-B3", "=C3>B3", "=1"],
         ["Total", "=SUM(B3:B3)", "=SUM(C3:C3)"],
     )
-    assert read_forecast_file(file, SET) == {"a": Interval(1, 2)}
+    assert intervals_in(file, SET) == {"a": Interval(1, 2)}
 
 
 @pytest.mark.parametrize(
@@ -80,7 +79,7 @@ def test_formulas_that_are_not_read_refuse_no_forecasts():
 )
 def test_any_cell_that_gives_a_forecast_its_meaning_needs_a_result(header, row):
     with pytest.raises(ValueError, match=CAUSE):
-        read_forecast_file(save(["id", *header], ["a", *row]), SET)
+        intervals_in(save(["id", *header], ["a", *row]), SET)
 
 
 def test_a_question_or_an_answer_is_never_taken_as_blank():

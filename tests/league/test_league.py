@@ -36,9 +36,8 @@ from quantsight_tasks import load_questions, log_interval_score
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.analysis.columns import AT_LEVEL
 from quantsight_tasks.league.verifying import signature_fault, trusted_roots
-from quantsight_tasks.scoring.distribution import score_distribution
-from quantsight_tasks.scoring.forecast import score_forecast
-from quantsight_tasks.scoring.quantiles import at_nine_levels, central_interval
+from quantsight_tasks.records import Forecast
+from quantsight_tasks.scores import score
 from quantsight_tasks.sets.rounds import midnight
 
 ODD_NAME = '=<script>alert("A")</script>, & Co'
@@ -128,9 +127,8 @@ def test_scores_are_the_tasks_own_but_for_the_cap(league):
     rows = load_results(LEAGUE).query("round == @THIRD.name")
     for row in rows.to_dict("records"):
         question = questions[row["sample_id"]].model_copy(update={"answer": 140})
-        nine = at_nine_levels([row[one] for one in AT_LEVEL.values()]) if row["answered"] else []
-        own = score_forecast(central_interval(nine, 0.9), question)._asdict()
-        own |= score_distribution(nine, question)._asdict()
+        nine = {level: row[one] for level, one in AT_LEVEL.items()} if row["answered"] else {}
+        own = score(Forecast(nine, asks_quantiles=True), question)._asdict()
         own["scaled_wis"] = min(own["scaled_wis"], 2.5) if nine else 2.5
         assert {column: row[column] for column in own} == pytest.approx(own)
     capped = rows.query("scaled_wis == 2.5").groupby("name").size().to_dict()

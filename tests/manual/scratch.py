@@ -101,6 +101,6 @@ def environment(home, mirrors, openai_url, hub_url, publishers_url):
         "no_proxy": "127.0.0.1,localhost",
         # These shorten an `inspect eval` that has no `--limit`, and the README's `make test`.
         "INSPECT_EVAL_LIMIT": "20",
-        "PYTEST_ADDOPTS": "tests/test_formula.py",
+        "PYTEST_ADDOPTS": "tests/test_scores.py",
         "PYTEST_XDIST_AUTO_NUM_WORKERS": "0",
     }

@@ -13,7 +13,7 @@ from helpers import ANSWER, SHARED, needs_shared, quantsight, run, saying, toy
 
 from quantsight_tasks import zero_shot
 from quantsight_tasks.analysis.results import read_results
-from quantsight_tasks.forecasting.contamination import Knowledge
+from quantsight_tasks.guards.contamination import ModelKnowledge
 from quantsight_tasks.recall.building import build_figures, monthly_table
 from quantsight_tasks.recall.figures import load_figures
 from quantsight_tasks.recall.months import judge_months, last_known_month
@@ -281,7 +281,7 @@ def test_the_catalogue_gives_the_bundled_figures_that_were_due():
 )
 def test_a_new_sets_cutoff_is_a_month_past_the_memory(until, model, cutoff, status):
     today = date(2026, 12, 1)
-    new = cutoff_for_new_set(Knowledge.of(model, today), judge(remembering(until)), today)
+    new = cutoff_for_new_set(ModelKnowledge.of(model, today), judge(remembering(until)), today)
     assert (new and str(new.cutoff), new and new.status) == (cutoff, status)
 
 

@@ -15,11 +15,11 @@ from quantsight_tasks import agentic
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files import git
 from quantsight_tasks.files.folders import DATASETS
-from quantsight_tasks.forecasting.indexes import open_index
-from quantsight_tasks.questions.sets import load_set
+from quantsight_tasks.questions import load_set
 from quantsight_tasks.retrieval.rankers import meaning
 from quantsight_tasks.retrieval.search import Index, open_store
 from quantsight_tasks.retrieval.set_corpus import corpus_files
+from quantsight_tasks.retrieval.set_index import open_index
 
 PAGE = """---
 title: A day

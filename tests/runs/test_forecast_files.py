@@ -2,11 +2,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ANSWER, QUESTIONS, quantsight, run, saying, write_rows
+from helpers import ANSWER, QUESTIONS, intervals_in, quantsight, run, saying, write_rows
 
 from quantsight_tasks import Interval, Question, context, log_interval_score
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.runs.forecast_files import read_forecast_file
 
 SET = [
     Question(id="7", question="How many ships?", answer=1, unit="ships", cluster="a"),
@@ -18,7 +17,7 @@ EXPECTED = {"7": Interval(1200, 9000), "-b": Interval(-2.5, 3760)}
 
 def read(text, name="f.csv", **options):
     Path(name).write_text(text)
-    return read_forecast_file(Path(name), SET, **options)
+    return intervals_in(Path(name), SET, **options)
 
 
 def score(file, questions, *options):

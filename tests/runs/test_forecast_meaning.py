@@ -9,8 +9,8 @@ import pytest
 from helpers import LEVELS, NINE, SHARED, needs_shared
 
 from quantsight_tasks import Question
-from quantsight_tasks.questions.manifest import SeriesLabels
 from quantsight_tasks.runs.forecast_files import read_file_forecasts
+from quantsight_tasks.sets.labels import SeriesLabels
 
 
 def periods(*spans):
@@ -38,7 +38,7 @@ def dated(questions, header, rows):
     """The questions that rows of dates find. The set's own column is the first."""
     text = "".join([f"{header},lower,upper\n", *(f"{row},1,2\n" for row in rows.split(";"))])
     own = header if "," not in header else ""
-    return list(read(text, questions, labels=SeriesLabels(date_column=own)).quantiles)
+    return list(read(text, questions, labels=SeriesLabels(date_column=own)).forecasts)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_a_hubs_real_dates_and_horizons_pass(hub):
     ends = [date.fromisoformat(day) for day in rows["target_end_date"]]
     weeks = periods(*(f"{date.fromordinal(end.toordinal() - 6)} {end}" for end in ends))
     text = rows.drop(columns="location").to_csv(index=False)
-    assert len(read(text, weeks).quantiles) == len(ends) > 10
+    assert len(read(text, weeks).forecasts) == len(ends) > 10
 
 
 def with_column(name, *cells):
@@ -134,7 +134,7 @@ def with_column(name, *cells):
 def test_bounds_are_read_only_at_the_level_that_they_state(name, cell, level):
     with pytest.raises(ValueError, match=f"line 2: .* give --confidence {level},"):
         read(with_column(name, cell))
-    found = read(with_column(name, cell), confidence=level).quantiles["2026-01-31"]
+    found = read(with_column(name, cell), confidence=level).forecasts["2026-01-31"].quantiles
     assert found == [pytest.approx([(1 - level) / 2, 100]), pytest.approx([(1 + level) / 2, 160])]
 
 
@@ -157,8 +157,8 @@ def test_bounds_are_read_only_at_the_level_that_they_state(name, cell, level):
     ],
 )
 def test_a_column_that_only_has_a_levels_name_changes_nothing(name, cells):
-    found = read(with_column(name, *cells)).quantiles
-    assert list(found.values()) == [[[0.05, 100], [0.95, 160]]] * 2
+    found = read(with_column(name, *cells)).forecasts
+    assert [one.quantiles for one in found.values()] == [{0.05: 100, 0.95: 160}] * 2
 
 
 def test_stacked_levels_give_the_one_that_is_asked_and_the_nine_quantiles():
@@ -166,10 +166,10 @@ def test_stacked_levels_give_the_one_that_is_asked_and_the_nine_quantiles():
     lines = [f"2026-01-31,{NINE[4]},{low},{high},{level},qi\n" for level, low, high in rows]
     text = "".join(["id,median,.lower,.upper,.width,.interval\n", *lines])
     found = read(text)
-    assert found.has_nine and dict(found.quantiles["2026-01-31"]) == dict(
+    assert found.has_nine and dict(found.forecasts["2026-01-31"].quantiles) == dict(
         zip(LEVELS, NINE, strict=True)
     )
-    assert dict(read(text, confidence=0.8).quantiles["2026-01-31"])[0.1] == 110
+    assert dict(read(text, confidence=0.8).forecasts["2026-01-31"].quantiles)[0.1] == 110
     with pytest.raises(ValueError, match=r"line 6: '2026-02-28' has no 90% interval"):
         read(f"{text}2026-02-28,2,1,3,0.8,qi\n")
 
@@ -186,4 +186,4 @@ def test_a_level_may_stand_once_beside_the_records_of_json():
 
 
 def test_prophets_bounds_need_no_option_where_their_level_is_stated():
-    assert read("ds,yhat_lower,yhat_upper,interval_width\n2026-01-01,1,2,0.9\n").quantiles
+    assert read("ds,yhat_lower,yhat_upper,interval_width\n2026-01-01,1,2,0.9\n").forecasts

@@ -19,7 +19,8 @@ from helpers import (
     toy,
     write_rows,
 )
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.model import ModelOutput
 
 from quantsight_tasks import agentic, context, log_interval_score, zero_shot
 from quantsight_tasks.analysis import load_results
@@ -246,9 +247,11 @@ def test_only_overwrite_corrects_an_outcome_and_the_old_value_is_kept():
     assert resolve({"q0": 137, "q1": 151}).json["differing"] == 2
 
 
-def test_resolving_reads_no_reply_again(monkeypatch):
-    run(context("live"), saying(ANSWER))
-    monkeypatch.setattr("quantsight_tasks.scoring.final_answer._read_once", lambda *_: 1 / 0)
+def test_resolving_reads_no_reply_again():
+    log = read_eval_log(run(context("live"), saying(ANSWER)).location)
+    for sample in log.samples:
+        sample.output = ModelOutput.from_content("toy", "LOWER: 1\nUPPER: 2")
+    write_eval_log(log)
     (copy,) = resolve({"q0": 137}).json["scored_logs"]
     assert means(read_eval_log(copy))["mlis"] == pytest.approx(math.log(2))
 

@@ -14,7 +14,6 @@ import pandas as pd
 import pytest
 import time_machine
 from helpers import quantsight, read_rows
-from quantsight_tasks.series.loading import load_source
 from series_helpers import (
     WINDOW,
     built,
@@ -28,6 +27,7 @@ from servers import Response, serving
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.series import client
+from quantsight_tasks.series.loading import load_source
 
 SNAPSHOTS = Path("user-data/snapshots/harbours")
 ONE_PORT = {"ports": ["Aldport"]}

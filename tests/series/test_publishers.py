@@ -16,13 +16,13 @@ import publishers
 import pytest
 import time_machine
 from helpers import SHARED, needs_shared, quantsight, read_rows
-from quantsight_tasks.series.fetching import read_archives
-from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import BUNDLED_CATALOGUE, load_catalogue
 from series_helpers import resolved_on
 from servers import Request, Response, serving
 
 from quantsight_tasks import load_questions
+from quantsight_tasks.series.fetching import read_archives
+from quantsight_tasks.series.history import History
+from quantsight_tasks.series.loading import BUNDLED_CATALOGUE, load_catalogue
 
 CATALOGUE = load_catalogue()
 SERVED = [source for source in CATALOGUE if source.http]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from quantsight_tasks.series.reference import reference_interval
 
 CUTOFF = date(2025, 8, 31)

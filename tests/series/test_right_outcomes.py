@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 import time_machine
 from helpers import ANSWER, quantsight, read_rows, run, saying, write_rows
-from quantsight_tasks.series.fetching import read_archives
-from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import load_catalogue
 from series_helpers import built, commit, declare, from_series, resolved_on, stored_answers
 
 from quantsight_tasks import context
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.series.fetching import read_archives
+from quantsight_tasks.series.history import History
+from quantsight_tasks.series.loading import load_catalogue
 
 IN_GIT = 'revised = true\n[git]\nrepository = "../board"\nfiles = ["ships.csv"]'
 OPEN = ("--open", "--cutoff", "2025-08-25", "--until", "2025-11-30")

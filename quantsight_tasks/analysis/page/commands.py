@@ -14,12 +14,10 @@ from quantsight_tasks.analysis.logs import SETTINGS
 from quantsight_tasks.analysis.naming import edition_in
 from quantsight_tasks.analysis.report import Report
 from quantsight_tasks.analysis.tables.skill import baseline_rows
-from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
+from quantsight_tasks.defaults import BASELINE, DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.forecasting.inputs import TASK_VERSION
-from quantsight_tasks.questions.editions import edition_of
-from quantsight_tasks.questions.sets import CORPUS_FILE, bundled_names, load_set
+from quantsight_tasks.questions import CORPUS_FILE, bundled_names, load_set
+from quantsight_tasks.task import TASK_VERSION
 
 # Each of these is both a section's name and an experiment of `quantsight sweep`.
 _EXPERIMENTS = {
@@ -88,7 +86,7 @@ def _can_be_extended(board: Board) -> bool:
     if not (edition := edition_in(board.first)):
         return True
     try:
-        return edition_of(load_set(board.first[col.QUESTIONS_ARG])) == edition
+        return load_set(board.first[col.QUESTIONS_ARG]).edition == edition
     except UserError:
         return False
 

@@ -9,10 +9,10 @@ from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summarie
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import counted, listed
 from quantsight_tasks.analysis.logs import FILE_TASK
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.forecasting.prompts import SEARCHES_PER_ROUND
-from quantsight_tasks.forecasting.solver import DEFAULT_ITERATIONS
-from quantsight_tasks.scoring.sample_record import SampleRecord
+from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.prompts import SEARCHES_PER_ROUND
+from quantsight_tasks.records import SampleRecord
+from quantsight_tasks.solver import DEFAULT_ITERATIONS
 
 # The largest group of runs is called "the other …" where it has more names than this.
 MAX_NAMES = 3

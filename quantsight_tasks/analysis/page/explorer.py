@@ -10,7 +10,7 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import with_nulls
 from quantsight_tasks.analysis.page.drawings import caption_of
 from quantsight_tasks.analysis.report import Report, ReportPart, records_of
-from quantsight_tasks.scoring.distribution import reference_quantiles
+from quantsight_tasks.scores import reference_quantiles
 
 # What the page's script calls each of a question's columns.
 _QUESTION = {

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from quantsight_tasks import __version__
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.display import counted, listed
@@ -11,10 +12,7 @@ from quantsight_tasks.analysis.page.conditions import conditions, contamination
 from quantsight_tasks.analysis.report import Report
 from quantsight_tasks.analysis.sections.rankings import LEADERBOARD
 from quantsight_tasks.analysis.statistics import ALPHA, BOOTSTRAP_DRAWS, LEVEL
-from quantsight_tasks.scoring.distribution import NO_ANSWER_WIS
-from quantsight_tasks.scoring.formulas import NO_ANSWER_PENALTY
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS
-from quantsight_tasks.version import __version__
+from quantsight_tasks.scores import MIN_CLUSTERS, NO_ANSWER_PENALTY, NO_ANSWER_WIS
 
 _SHOWN = {
     "zero_shot": "the question alone",

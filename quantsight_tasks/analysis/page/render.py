@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from quantsight_tasks import __version__
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.display import heading, text_and_detail, worth_showing
@@ -26,8 +27,7 @@ from quantsight_tasks.analysis.sections.rankings import (
     OPEN_QUESTIONS,
     PAIRS,
 )
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.version import __version__
+from quantsight_tasks.defaults import BASELINE
 
 MAX_ROWS_ON_PAGE = 1000
 # A longer table is folded, as is one that a chart shows.

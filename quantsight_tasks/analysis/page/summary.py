@@ -11,7 +11,7 @@ from quantsight_tasks.analysis.display import cell, counted, heading, listed
 from quantsight_tasks.analysis.naming import level_text
 from quantsight_tasks.analysis.statistics import are_too_few
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.scoring.uncertainty import MIN_CLUSTERS, RELIABLE_CLUSTERS
+from quantsight_tasks.scores import MIN_CLUSTERS, RELIABLE_CLUSTERS
 
 # A run that answers a smaller share of the questions than this is said to fail often.
 USUALLY_ANSWERS = 0.95

@@ -18,9 +18,9 @@ from quantsight_tasks.analysis.estimates import (
     share_of,
     summarise,
 )
-from quantsight_tasks.forecasting.baseline import BASELINE
-from quantsight_tasks.questions.record import MAGNITUDES, magnitude
-from quantsight_tasks.scoring.formulas import Floats, interval_score_parts, smooth_log
+from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.scores import Floats, interval_score_parts, smooth_log
+from quantsight_tasks.sets.labels import MAGNITUDES, magnitude
 
 ALL_MODELS = "All models"
 WIDTH_GROUPS = 5

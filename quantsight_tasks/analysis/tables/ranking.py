@@ -21,8 +21,8 @@ from quantsight_tasks.analysis.statistics import ALPHA, holm, possible_ranks
 from quantsight_tasks.analysis.tables.open_sets import days_after_cutoff, timing
 from quantsight_tasks.analysis.tables.pairing import differences_among, paired_differences
 from quantsight_tasks.analysis.tables.usage import total_cost
-from quantsight_tasks.forecasting.contamination import worst_status
-from quantsight_tasks.scoring.uncertainty import clustered_mean
+from quantsight_tasks.guards.contamination import worst_status
+from quantsight_tasks.scores import clustered_mean
 
 
 def leaderboard(board: Board) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from quantsight_tasks.analysis.estimates import (
     summarise,
     with_interval,
 )
-from quantsight_tasks.scoring.formulas import Floats, interval_score_parts
+from quantsight_tasks.scores import Floats, interval_score_parts
 
 
 def recalibration(board: Board) -> pd.DataFrame:

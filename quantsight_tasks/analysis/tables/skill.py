@@ -6,7 +6,7 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.estimates import TableRow, mean_of, skill_of, summarise
 from quantsight_tasks.analysis.ranking_score import ranking_score
-from quantsight_tasks.forecasting.baseline import BASELINE
+from quantsight_tasks.defaults import BASELINE
 
 
 def skill(board: Board) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import json
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 RATINGS = "highest_rating_by_lab.csv"

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `billboard-charts.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 CHARTS = ("hot-100", "billboard-200")

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 HEADER_LINES = 4

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `england-apprenticeships.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # How many months of an academic year, which starts in August, a note after its name stands for.

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `england-attendance.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 RATES = ["overall_absence_perc", "unauthorised_absence_perc", "illness_perc"]

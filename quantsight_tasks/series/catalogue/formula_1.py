@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import yaml
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # Every figure depends on the calendar as well as the results, and is blank until it is whole.

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `italy-strikes.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `kerala-reservoirs.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # A reservoir can stand a little above its full level.

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `mlb-dodgers.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # The season of 2020 had only 60 games.

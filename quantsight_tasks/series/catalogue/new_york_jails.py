@@ -1,6 +1,7 @@
 """Prepares the files of the source that `new-york-jails.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # The city often leaves one list up over a weekend.

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `oscars.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # Best Picture had only five nominees until this year's films.

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `philadelphia-jails.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 COUNTS = ["Males", "Females", "Total"]

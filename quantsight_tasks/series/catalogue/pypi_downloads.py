@@ -1,6 +1,7 @@
 """Prepares the files of the source that `pypi-downloads.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 RELEASES = "top1000_by_release.csv"

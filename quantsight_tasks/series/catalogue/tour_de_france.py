@@ -1,6 +1,7 @@
 """Prepares the files of the source that `tour-de-france.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # The results of several earlier editions were annulled for doping.

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `us-city-crime.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 COLUMNS = ["agency_full", "crime_type", "Date_Through", "YTD"]

@@ -1,6 +1,7 @@
 """Prepares the files of the source that `us-polls.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 # Well-known polls that ask all adults at least once a month, by pollster and sponsor.

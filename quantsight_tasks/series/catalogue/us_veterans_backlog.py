@@ -1,6 +1,7 @@
 """Prepares the files of the source that `us-veterans-backlog.toml` declares."""
 
 import pandas as pd
+
 from quantsight_tasks.series.snapshot import Snapshot
 
 MIN_PLAUSIBLE_CLAIMS = 10_000

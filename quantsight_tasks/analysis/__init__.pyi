@@ -1,0 +1,1 @@
+from .results import load_results as load_results

@@ -1,1 +1,0 @@
-"""Holds what runs during an eval: the prompts, the solver, the search tool and the baseline."""

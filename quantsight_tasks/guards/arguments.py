@@ -1,0 +1,94 @@
+"""Checks the tasks' arguments, which arrive from `-T` as whatever YAML made of them."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE, Effort
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import date_as_written, month_end
+from quantsight_tasks.records import Confidence
+
+MAX_LABEL_CHARACTERS = 200
+
+_Switch = Annotated[bool, Field(description="Give true or false.")]
+
+
+class TaskArguments(BaseModel):
+    """Holds the arguments of any of the three tasks, which `agentic` documents."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+
+    questions: str
+    confidence: Confidence
+    max_iterations: int = Field(1, ge=1, description="Give a whole number from 1 up.")
+    effort: Effort = Field(description=f"Use one of {', '.join(get_args(Effort))}.")
+    state_confidence: _Switch
+    web_search: _Switch = False
+    quantiles: _Switch
+    allow_contaminated: _Switch
+    cutoff: date | None
+    knowledge_cutoff: date | None
+    label: str
+    index: SkipValidation[str | None] = None
+
+
+def read_arguments(given: Mapping[str, Any]) -> TaskArguments:
+    """Return a task's arguments, or raise a `UserError` that says how to mend one."""
+    if isinstance(given["questions"], list):
+        raise UserError("Inspect splits -T values at commas. Give questions a path with no comma.")
+    days = {name: read_day(name, given[name]) for name in ("knowledge_cutoff", "cutoff")}
+    texts = {"questions": str(given["questions"]), "label": read_label(given["label"])}
+    try:
+        arguments = TaskArguments.model_validate({**given, **days, **texts})
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        advice = TaskArguments.model_fields[name].description
+        raise UserError(f"{name} is {given[name]!r}. {advice}") from None
+    if arguments.quantiles:
+        check_quantile_setting(arguments.confidence, arguments.state_confidence)
+    return arguments
+
+
+def check_quantile_setting(confidence: float, state_confidence: bool) -> None:
+    """Raise a `UserError` for the arguments that mean nothing when quantiles are asked for."""
+    if confidence != DEFAULT_CONFIDENCE:
+        raise UserError(
+            "Quantiles give the 50, 80, 90 and 95% intervals at once. Leave out confidence."
+        )
+    if not state_confidence:
+        raise UserError("Each quantile's line names its level. Leave out state_confidence.")
+
+
+def read_day(name: str, value: object) -> date | None:
+    """Read the date in the task argument `name`. A month, such as 2026-01, means its last day."""
+    if isinstance(value, date):
+        raise UserError(
+            "Inspect logs a bare date as the word 'date', which breaks retries. "
+            f"Write -T {name}={value:%Y%m%d}, or give the date as a string."
+        )
+    try:
+        return None if value is None else day_or_month_end(str(value))
+    except ValueError:
+        raise UserError(f"{name} is {value!r}. Write it as in -T {name}=20250831.") from None
+
+
+def day_or_month_end(text: str) -> date:
+    """Read a date, taking a month such as 2026-01 as its last day."""
+    if found := re.fullmatch(r"(\d{4})-(\d\d)", text.strip()):
+        return month_end(int(found[1]), int(found[2]))
+    return date_as_written(text)
+
+
+def read_label(label: object) -> str:
+    """Return a run's label as text, undoing Inspect's split at commas."""
+    if label is None:
+        return ""
+    parts = label if isinstance(label, list) else [label]
+    text = ",".join(map(str, parts)).strip()
+    if len(text) > MAX_LABEL_CHARACTERS:
+        raise UserError(f"The label is over the limit of {MAX_LABEL_CHARACTERS} characters.")
+    return text

@@ -1,1 +1,0 @@
-"""Defines the `Question` record, and loads question files and bundled sets."""

@@ -1,1 +1,0 @@
-"""Provides the scoring formulas, and the Inspect scorers that use them."""

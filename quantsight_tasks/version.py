@@ -1,3 +1,0 @@
-"""Holds the number of this release."""
-
-__version__ = "0.4.0"
