@@ -245,7 +245,7 @@ def test_the_words_that_a_model_sees_belong_to_the_task_version(small_set):
         {
             name: value
             for name, value in vars(prompts).items()
-            if re.fullmatch(INTERVAL_WORDS, name)
+            if re.fullmatch(INTERVAL_WORDS, name) and name != "TYPE_CHECKING"
         },
         prompts.repair_prompt("why", "ships"),
         tool.description,

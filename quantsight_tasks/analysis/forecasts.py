@@ -14,7 +14,7 @@ from inspect_ai.scorer import Score
 
 from quantsight_tasks.analysis.logs import Log, unreadable_reason
 from quantsight_tasks.clock import utc_day
-from quantsight_tasks.costs import Prices, cost_of, tokens_of
+from quantsight_tasks.prices import Prices, cost_of, tokens_of
 from quantsight_tasks.records import (
     Forecast,
     Question,

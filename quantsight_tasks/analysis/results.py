@@ -23,9 +23,9 @@ from quantsight_tasks.analysis.outcomes import SetOutcomes, outcome_columns, out
 from quantsight_tasks.analysis.runs import describe_run, read_runs, runs_by_set, value_hash
 from quantsight_tasks.analysis.scores import EDITS_UNUSED, edit_notes, is_edited, score_columns
 from quantsight_tasks.clock import utc_day
-from quantsight_tasks.costs import Prices
 from quantsight_tasks.guards.arguments import read_day
 from quantsight_tasks.guards.contamination import ModelKnowledge
+from quantsight_tasks.prices import Prices
 from quantsight_tasks.progress import without_controls
 from quantsight_tasks.sets.outcomes import LEAGUE_FILE
 from quantsight_tasks.sets.rounds import read_rounds

@@ -22,8 +22,8 @@ from quantsight_tasks.cli.printing import (
     print_facts,
     reserve_stdout_for_json,
 )
-from quantsight_tasks.costs import parse_prices
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:

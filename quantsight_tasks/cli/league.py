@@ -16,8 +16,8 @@ from quantsight_tasks.cli.printing import (
     reserve_stdout_for_json,
 )
 from quantsight_tasks.clock import utc_today
-from quantsight_tasks.costs import price_of
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.prices import price_of
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:

@@ -59,7 +59,7 @@ def report(
     from quantsight_tasks.analysis.report import build_report
     from quantsight_tasks.analysis.report_files import write_report
     from quantsight_tasks.analysis.sections.rankings import COMMON, LEADERBOARD
-    from quantsight_tasks.costs import parse_prices
+    from quantsight_tasks.prices import parse_prices
 
     built = build_report(log_dir, count_errors=count_errors, prices=parse_prices(price))
     if as_json:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from quantsight_tasks.cli.printing import print_table, print_text
-from quantsight_tasks.costs import Prices
+from quantsight_tasks.prices import Prices
 from quantsight_tasks.records import Question
 from quantsight_tasks.runs.estimate import Range, assumptions, estimate_runs, sum_ranges
 from quantsight_tasks.runs.sweep import Run

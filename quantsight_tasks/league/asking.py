@@ -11,7 +11,6 @@ from inspect_ai.solver import solver
 
 from quantsight_tasks.analysis.forecasts import LoggedForecast, read_forecasts
 from quantsight_tasks.analysis.logs import Log, find_logs
-from quantsight_tasks.costs import SpendingCap, price_of
 from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.guards.contamination import worst_status
@@ -21,11 +20,13 @@ from quantsight_tasks.league.replies import cache_in, keeping_the_rest
 from quantsight_tasks.league.settings import Entrant, Settings
 from quantsight_tasks.league.spending import CAP_REACHED, Payments, within_cap
 from quantsight_tasks.league.turns import OUT_OF_TIME, Turn, take_turns
+from quantsight_tasks.prices import price_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.runs.estimate import estimate_runs
 from quantsight_tasks.runs.sweep import Run, make_task
 from quantsight_tasks.series.history import cause_of
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds
+from quantsight_tasks.spending import SpendingCap
 from quantsight_tasks.task import TASK_VERSION
 
 # A provider that is down uses up its turn, and the next run tries it again anyway.

@@ -12,18 +12,12 @@ from typing import Any, cast
 from inspect_ai.event import ModelEvent
 from inspect_ai.solver import Generate, Solver, TaskState
 
-from quantsight_tasks.costs import (
-    CapReached,
-    SpendingCap,
-    calls_of_sample,
-    cost_of,
-    price_of,
-    usage_of,
-)
 from quantsight_tasks.errors import TaskError
 from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.league.settings import Entrant
+from quantsight_tasks.prices import cost_of, price_of
+from quantsight_tasks.spending import CapReached, SpendingCap, calls_of_sample, usage_of
 
 # So many questions are asked one by one, to learn what the rest will cost.
 TRIAL = 3

@@ -11,7 +11,6 @@ from typing import Any
 import inspect_ai
 from inspect_ai.log import EvalSample, read_eval_log_samples
 
-from quantsight_tasks.costs import tokens_of
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.guards.monitor import load_model
@@ -20,6 +19,7 @@ from quantsight_tasks.news import stories
 from quantsight_tasks.news.spending import Models
 from quantsight_tasks.news.task import Plan, Rejection, Step, Verdicts, drafting_task
 from quantsight_tasks.news.window import CandidateArticles
+from quantsight_tasks.prices import tokens_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.records import Question
 from quantsight_tasks.retrieval.articles import Article

@@ -8,19 +8,11 @@ from typing import NamedTuple
 from inspect_ai.event import ModelEvent
 from inspect_ai.model import CachePolicy, ChatMessage, ModelUsage, get_model
 
-from quantsight_tasks.costs import (
-    CHARACTERS_PER_TOKEN,
-    CapReached,
-    Prices,
-    SpendingCap,
-    calls_of_sample,
-    cost_of,
-    price_of,
-    usage_of,
-)
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.news import prompts
+from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, cost_of, price_of
 from quantsight_tasks.retrieval.articles import Article
+from quantsight_tasks.spending import CapReached, SpendingCap, calls_of_sample, usage_of
 
 DRAFT_TOKENS, REVIEW_TOKENS, PASSAGE_TOKENS = 200, 80, 512
 REASONING_TOKENS = 2000

@@ -9,11 +9,11 @@ from inspect_ai.dataset import Sample
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from scipy.cluster.hierarchy import DisjointSet
 
-from quantsight_tasks.costs import CapReached
 from quantsight_tasks.news import prompts
 from quantsight_tasks.news.replies import Groups, read_reply
 from quantsight_tasks.news.spending import Models
 from quantsight_tasks.records import Question
+from quantsight_tasks.spending import CapReached
 
 MAX_QUESTIONS_IN_STORY = 6
 QUESTIONS_IN_ONE_CALL = 500

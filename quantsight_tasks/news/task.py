@@ -13,7 +13,6 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import StoreModel
 from pydantic import BaseModel, Field
 
-from quantsight_tasks.costs import CapReached
 from quantsight_tasks.news import prompts
 from quantsight_tasks.news.drafts import checked_question, is_unchanged
 from quantsight_tasks.news.replies import Drafts, Review, read_reply
@@ -27,6 +26,7 @@ from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.search import Index
 from quantsight_tasks.sets.audit import PASSAGES_READ, answer_reported
 from quantsight_tasks.sets.evidence import is_distinctive
+from quantsight_tasks.spending import CapReached
 
 Step = Literal["reply", "checks", "corpus", "review", "duplicates", "story", "sampling"]
 

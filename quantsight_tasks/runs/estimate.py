@@ -10,8 +10,8 @@ from typing import NamedTuple
 from quantsight_tasks.analysis.forecasts import LoggedForecast
 from quantsight_tasks.analysis.logs import find_logs
 from quantsight_tasks.analysis.runs import read_runs
-from quantsight_tasks.costs import CHARACTERS_PER_TOKEN, Prices, price_of, tokens_of
 from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, price_of, tokens_of
 from quantsight_tasks.prompts import SEARCHES_PER_ROUND, Setting, question_prompt
 from quantsight_tasks.records import Question
 from quantsight_tasks.runs.sweep import Run

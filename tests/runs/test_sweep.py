@@ -7,7 +7,7 @@ from helpers import ANSWER, ARTICLES, QUESTIONS, build, quantsight, toy, write_r
 from inspect_ai.model import ModelInfo, set_model_info
 
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.costs import parse_prices, price_of
+from quantsight_tasks.prices import parse_prices, price_of
 
 
 @pytest.fixture
