@@ -204,3 +204,11 @@ def free_port():
 def intervals_in(path, questions, confidence=0.9):
     forecasts = read_file_forecasts(path, questions, confidence).forecasts
     return {id: forecast.interval for id, forecast in forecasts.items()}
+
+
+def texts(sample, role):
+    return [message.text for message in sample.messages if message.role == role]
+
+
+def first_sample(task, model, **options):
+    return run(task, model, limit=1, **options).samples[0]

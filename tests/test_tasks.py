@@ -1,31 +1,35 @@
+"""The three tasks from end to end: their arguments, prompts and scores."""
+
 import hashlib
 import json
 import math
 import re
 from datetime import date
 
+import inspect_ai
 import pytest
-from helpers import ANSWER, QUESTIONS, free_port, means, run, saying, searching, write_rows
-from inspect_ai import Task
-from inspect_ai.dataset import Sample
-from inspect_ai.model import ModelOutput
-from inspect_ai.solver import generate, use_tools
+from helpers import (
+    ANSWER,
+    QUESTIONS,
+    first_sample,
+    free_port,
+    means,
+    run,
+    saying,
+    searching,
+    texts,
+    write_rows,
+)
+from inspect_ai.model import ModelOutput, ModelUsage
+from inspect_ai.solver import generate
 from inspect_ai.tool import ToolDef
 
-from quantsight_tasks import agentic, context, interval_solver, prompts, search_articles, zero_shot
+from quantsight_tasks import agentic, context, prompts, search_articles, zero_shot
 from quantsight_tasks.analysis import load_results
 
 PENALTY = math.log(1e12)
 # [100, 200] holds four of the six answers, and misses 431 and 53.
 MLIS = math.log(2) + 20 * (math.log(431 / 200) + math.log(100 / 53)) / 6
-
-
-def texts(sample, role):
-    return [message.text for message in sample.messages if message.role == role]
-
-
-def first_sample(task, model, **options):
-    return run(task, model, limit=1, **options).samples[0]
 
 
 @pytest.mark.parametrize("task", [zero_shot, context, agentic])
@@ -66,13 +70,6 @@ def test_below_five_clusters_there_is_no_standard_error(small_set, limit):
     assert list(log.results.scores[0].metrics) == ["mean"]
 
 
-def test_an_unreadable_reply_gets_one_repair(small_set):
-    sample = first_sample(zero_shot(small_set), saying("LOWER: 200\nUPPER: 100", ANSWER))
-    assert "above the upper bound" in texts(sample, "user")[1]
-    assert sample.scores["coverage"].value == 1
-    assert sample.scores["mlis"].metadata["iterations"] == 1
-
-
 @pytest.mark.parametrize(
     "reply",
     [
@@ -106,53 +103,6 @@ def test_the_level_sets_the_prompt_and_the_penalty(small_set):
     assert sample.scores["mlis"].value == pytest.approx(10 * math.log(137))
 
 
-def test_searches_stop_at_the_cutoff_whatever_the_model_asks(small_set):
-    asks = searching(query="FUTURE ships docked in October 2025", num_results=99)
-    sample = first_sample(agentic(small_set), saying(asks, searching(cutoff="2030-01-01"), ANSWER))
-    results = texts(sample, "tool")
-    assert results[0].count("\nSource: Tide\n") == 10
-    assert "FUTURE" not in "".join(results)
-
-
-def test_each_sample_has_its_own_cutoff(small_index):
-    rows = [QUESTIONS[0] | {"id": f"{n}", "cutoff": f"2025-0{8 + n % 2}-15"} for n in range(20)]
-    task = agentic(str(write_rows("q.jsonl", rows)), index=small_index)
-    log = run(task, saying(searching(query="FUTURE", num_results=10), ANSWER))
-    assert len(log.samples) == 20
-    for sample in log.samples:
-        assert ("FUTURE" in texts(sample, "tool")[0]) == bool(int(sample.id) % 2)
-
-
-@pytest.mark.parametrize(("max_iterations", "searches"), [(5, 12), (2, 3)])
-def test_the_budget_holds_for_a_model_that_never_stops(small_set, max_iterations, searches):
-    task = agentic(small_set, max_iterations=max_iterations)
-    score = first_sample(task, saying(searching(calls=5))).scores["mlis"]
-    assert (score.metadata["searches"], score.metadata["iterations"]) == (searches, max_iterations)
-    assert score.value == pytest.approx(PENALTY)
-
-
-def test_a_model_that_searches_once_too_often_still_gets_to_answer(small_set):
-    model = saying(searching(), searching(), ANSWER)
-    sample = first_sample(agentic(small_set, max_iterations=2), model)
-    assert "budget is used up" in sample.messages[-2].error.message
-    assert sample.scores["coverage"].value == 1
-
-
-def test_long_results_reach_the_model_whole():
-    word = "incomprehensible "
-    articles = [
-        {"text": f"Ship {n} {word * 45}", "title": word * 110, "date": "2025-01-01"}
-        for n in range(10)
-    ]
-    write_rows("set/corpus.jsonl", articles)
-    write_rows("set/questions.jsonl", QUESTIONS)
-    (result,) = texts(
-        first_sample(agentic("set"), saying(searching(num_results=10), ANSWER)), "tool"
-    )
-    assert len(result) > 20_000
-    assert all(f"Ship {n} " in result for n in range(10))
-
-
 def test_a_changed_corpus_gets_a_new_index():
     write_rows("set/questions.jsonl", QUESTIONS)
     hashes = []
@@ -173,6 +123,9 @@ def test_a_changed_corpus_gets_a_new_index():
         ({"cutoff": "2024-01-01"}, "nothing on or before the cutoff"),
         ({"confidence": 90}, "as in 0.9"),
         ({"max_iterations": 0}, "from 1 up"),
+        ({"max_iterations": True}, "max_iterations is True. Give a whole number"),
+        ({"effort": "most"}, "effort is 'most'. Use one of minimal, low"),
+        ({"web_search": "false"}, "web_search is 'false'. Give true or false"),
     ],
 )
 def test_faults_stop_the_task_before_any_call(small_index, arguments, advice):
@@ -185,35 +138,6 @@ def test_without_a_cutoff_no_date_is_shown():
     write_rows("q.jsonl", [{"question": "How many?", "answer": 1, "resolution_date": "2026-01-01"}])
     assert "Forecast date" not in context("q.jsonl").dataset[0].input
     assert "Forecast date: 2025-08-31" in context("q.jsonl", cutoff=20250831).dataset[0].input
-
-
-def test_the_tool_keeps_to_the_earlier_of_its_own_cutoff_and_the_samples(small_index):
-    model = saying(searching(query="FUTURE dredged channel", num_results=10), ANSWER)
-    for own, samples in [("2025-08-15", "2025-12-31"), ("2025-12-31", "2025-08-15")]:
-        sample = Sample("How many?", target="150", metadata={"cutoff": samples})
-        solver = [use_tools(search_articles(small_index, own)), interval_solver()]
-        (result,) = texts(first_sample(Task([sample], solver=solver), model), "tool")
-        assert set(re.findall("Date: (.*)", result)) == {"2025-08-01"}
-
-
-@pytest.mark.parametrize(
-    ("since", "dates"),
-    [
-        ("2025-08-02", {"2025-08-31"}),
-        ("2025-08", {"2025-08-01", "2025-08-31"}),
-        ("2025-09-01", set()),
-    ],
-)
-def test_since_can_only_narrow_a_search(small_set, since, dates):
-    model = saying(searching(since=since, num_results=10), ANSWER)
-    (result,) = texts(first_sample(agentic(small_set), model), "tool")
-    assert set(re.findall("Date: (.*)", result)) == dates
-
-
-def test_a_since_that_is_no_date_is_explained_to_the_model(small_set):
-    sample = first_sample(agentic(small_set), saying(searching(since="lately"), ANSWER))
-    assert "YYYY-MM-DD" in sample.messages[2].error.message
-    assert sample.scores["mlis"].metadata["searches"] == 0
 
 
 def test_a_password_in_the_index_argument_is_refused_before_it_is_logged(small_set):
@@ -257,3 +181,18 @@ def test_the_words_that_a_model_sees_belong_to_the_task_version(small_set):
         "", "", True
     )
     assert hashlib.sha256(words.encode()).hexdigest()[:12] == {3: "f74e62d69c50"}[tasks[0].version]
+
+
+@pytest.mark.parametrize("task", [zero_shot, context, agentic])
+def test_each_task_runs_on_inspects_own_mock(task, small_set):
+    reply = ModelOutput.from_content("mock", ANSWER)
+    # Without this, the mock downloads a tokenizer.
+    reply.usage = ModelUsage()
+    (log,) = inspect_ai.eval(
+        task(small_set), model="mockllm/model", model_args={"custom_outputs": [reply] * 6}
+    )
+    assert [step.solver.split("/")[-1] for step in log.plan.steps] == [
+        "forecast_setup",
+        "interval_solver",
+    ]
+    assert means(log) == pytest.approx({"mlis": MLIS, "coverage": 4 / 6, "answered": 1})
