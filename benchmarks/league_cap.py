@@ -16,7 +16,7 @@ import pandas as pd
 from quantsight_tasks import load_questions
 from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.records import Forecast
-from quantsight_tasks.replies.quantile_lines import LEVELS
+from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.scores import (
     MIN_REFERENCE_WIDTH,
     reference_quantiles,

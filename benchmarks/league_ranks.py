@@ -15,7 +15,7 @@ from benchmarks.measuring import Result, report
 from quantsight_tasks.analysis.league_results import CAP
 from quantsight_tasks.league.standings import compare_entrants
 from quantsight_tasks.progress import progress
-from quantsight_tasks.replies.quantile_lines import LEVELS
+from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.scores import weighted_interval_score
 
 WEEKS, QUESTIONS, SOURCES, SEASONS = 12, 100, 25, 1000

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from benchmarks.measuring import Result, report
 from quantsight_tasks import parse_interval
-from quantsight_tasks.replies.quantile_lines import LABELS, read_quantiles
+from quantsight_tasks.replies.intervals import LABELS, read_quantiles
 
 PIECES = (
     "It may rise to 1,200 or fall. ",

@@ -29,9 +29,8 @@ from quantsight_tasks.files import bulletins
 from quantsight_tasks.files.dates import without_dates
 from quantsight_tasks.guards.activity import SEARCH_TOOL
 from quantsight_tasks.prompts import QUANTILE_GOAL
-from quantsight_tasks.replies.intervals import Interval
+from quantsight_tasks.replies.intervals import LABELS, LEVELS, Interval
 from quantsight_tasks.replies.numbers import parse_number
-from quantsight_tasks.replies.quantile_lines import LABELS, LEVELS
 from quantsight_tasks.scores import z_score
 
 # How much of last year's move over the same stretch is expected again.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from quantsight_tasks.records import Question
-from quantsight_tasks.replies.quantile_lines import LABELS
+from quantsight_tasks.replies.intervals import LABELS
 
 if TYPE_CHECKING:
     from quantsight_tasks.retrieval.articles import Article

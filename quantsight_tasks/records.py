@@ -20,8 +20,7 @@ from pydantic import (
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.replies.intervals import Interval
-from quantsight_tasks.replies.quantile_lines import LEVELS
+from quantsight_tasks.replies.intervals import LEVELS, Interval
 
 DEFAULT_LOG_FLOOR = 0.001
 

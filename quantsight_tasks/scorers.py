@@ -17,9 +17,8 @@ from quantsight_tasks.guards.activity import (
     sample_error,
 )
 from quantsight_tasks.records import Forecast, SampleRecord, interval_levels
-from quantsight_tasks.replies.intervals import read_interval
+from quantsight_tasks.replies.intervals import LABELS, LEVELS, read_interval, read_quantiles
 from quantsight_tasks.replies.numbers import format_number, parse_number
-from quantsight_tasks.replies.quantile_lines import LABELS, LEVELS, read_quantiles
 from quantsight_tasks.scores import Scores, clustered_mean, score, smooth_log
 
 

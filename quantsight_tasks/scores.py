@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.records import DEFAULT_LOG_FLOOR, Forecast, Question
-from quantsight_tasks.replies.quantile_lines import LEVELS
+from quantsight_tasks.replies.intervals import LEVELS
 
 Floats = NDArray[np.float64]
 Value = TypeVar("Value", float, Floats)

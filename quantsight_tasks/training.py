@@ -9,8 +9,7 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.guards.arguments import check_quantile_setting
 from quantsight_tasks.prompts import Setting, question_prompt
 from quantsight_tasks.records import Forecast, Question
-from quantsight_tasks.replies.intervals import read_marked_interval
-from quantsight_tasks.replies.quantile_lines import read_quantiles
+from quantsight_tasks.replies.intervals import read_marked_interval, read_quantiles
 from quantsight_tasks.scores import score
 
 __all__ = ["LOWEST_REWARD", "reward", "training_rows", "trl_reward"]

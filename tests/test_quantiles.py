@@ -33,7 +33,7 @@ from quantsight_tasks import Question, agentic, context, log_interval_score, mli
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.errors import TaskError
 from quantsight_tasks.records import Forecast
-from quantsight_tasks.replies.quantile_lines import read_quantiles
+from quantsight_tasks.replies.intervals import read_quantiles
 from quantsight_tasks.scores import (
     reference_quantiles,
     score,

@@ -6,8 +6,8 @@ released names in `load_results`, the CSV files and `--json`.
 
 from typing import Literal, NamedTuple
 
-from quantsight_tasks.replies.quantile_lines import LABELS
-from quantsight_tasks.replies.quantile_lines import LEVELS as QUANTILE_LEVELS
+from quantsight_tasks.replies.intervals import LABELS
+from quantsight_tasks.replies.intervals import LEVELS as QUANTILE_LEVELS
 
 Format = Literal["plain", "share", "dollars", "in full", "small"]
 

@@ -12,7 +12,7 @@ from quantsight_tasks.analysis.outcomes import outcome_columns
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.progress import progress
 from quantsight_tasks.records import Forecast, Question, interval_levels
-from quantsight_tasks.replies.quantile_lines import LEVELS
+from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.scores import (
     interval_score_parts,
     reference_width,

@@ -45,7 +45,7 @@ def export(
     Example: quantsight questions export world-2025 --out forecasts.csv
     """
     from quantsight_tasks.questions import load_set
-    from quantsight_tasks.replies.quantile_lines import LABELS
+    from quantsight_tasks.replies.intervals import LABELS
     from quantsight_tasks.sets.sheet import forecast_sheet
     from quantsight_tasks.training import training_rows
 

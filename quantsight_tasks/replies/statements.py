@@ -10,21 +10,6 @@ from typing import NamedTuple
 from quantsight_tasks.replies.numbers import MAX_LENGTH, leading_number_end
 from quantsight_tasks.replies.units import could_be_scale, is_unit_note, words
 
-
-class Statement(NamedTuple):
-    """Holds two bounds as written, where their labels start, and any stated level.
-
-    For a list of percentiles, `start` and `end` are both the list's start.
-    """
-
-    start: int
-    end: int
-    lower: str
-    upper: str
-    level: float | None = None
-    is_range: bool = False
-
-
 # A confidence level: "90%", "97.5 %".
 ANY_LEVEL = r"(?<![\d.])([1-9]\d(?:\.\d\d?)?) ?%"
 # In a note, a share under half is that of a tail: "(10% on each side)".
@@ -90,6 +75,20 @@ _NO_VALUE = re.compile(r"(?i)|\.+|<[a-z _]+>?|number|value|[xy]|(?!about|at )[a-
 _SEPARATOR = re.compile(r"(?i)\b(?:to|and)\b|[,;]|\.{2,3}|--(?= )|-|~")
 
 
+class Statement(NamedTuple):
+    """Holds two bounds as written, where their labels start, and any stated level.
+
+    For a list of percentiles, `start` and `end` are both the list's start.
+    """
+
+    start: int
+    end: int
+    lower: str
+    upper: str
+    level: float | None = None
+    is_range: bool = False
+
+
 def marked_pairs(text: str) -> list[Statement]:
     """Return each LOWER and UPPER pair: in capitals, in tags or in JSON. A bound may be empty."""
     bounds = _labels_with_values(_MARKED_BOUND, text)
@@ -110,6 +109,32 @@ def loose_statements(text: str) -> list[Statement]:
 def line_before(text: str, position: int) -> str:
     """Return the words that lead up to a position, on its own line or else on the one above."""
     return text[max(0, position - MAX_LENGTH) : position].rstrip(' \n-•|"').rpartition("\n")[2]
+
+
+def opening_value(text: str) -> str:
+    """Return the value that opens the text, without any comment after it."""
+    text = _END_OF_VALUE.split(text.lstrip(" \n[\"'"), maxsplit=1)[0]
+    if ("|" in text and _NUMBER_CELL.search(text)) or _SECOND_VALUE.search(text):
+        return text.rstrip(" |")  # With both of its numbers, so that it is refused.
+    for comment in _COMMENT.finditer(text):
+        if not is_unit_note(text[comment.end() :].partition(")")[0]):
+            text = text[: comment.start()]
+            break
+    # Turn "<12>" into "12", and drop the words that lead to the next label, as in "12 and my".
+    return re.sub(r"^<([-\d,.]+)>|\b(?:and|to|the|my| )+$", r"\1", text.rstrip(" ,./&-"))
+
+
+def with_note(value: str, *notes: str) -> str:
+    """Give a value the unit of a label such as "LOWER (in millions)", unless it has a scale."""
+    note = next((note for note in notes if note and is_unit_note(note)), "")
+    has_own = note and any(word == "%" or could_be_scale(word) for word in words(value))
+    return f"{value} ({note})" if note and not has_own else value
+
+
+def _labels_with_values(pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], str]]:
+    labels = list(pattern.finditer(text))
+    for label, end in zip(labels, [*map(re.Match.start, labels[1:]), len(text)], strict=False):
+        yield label, opening_value(text[label.end() : min(end, label.end() + MAX_LENGTH)])
 
 
 def _number_pairs(pattern: re.Pattern[str], text: str) -> Iterator[Statement]:
@@ -157,13 +182,6 @@ def _level_and_note(text: str, start: int, end: int) -> tuple[float | None, str]
     return level and float(level[1]) / 100, (heading and heading["aside"]) or ""
 
 
-def with_note(value: str, *notes: str) -> str:
-    """Give a value the unit of a label such as "LOWER (in millions)", unless it has a scale."""
-    note = next((note for note in notes if note and is_unit_note(note)), "")
-    has_own = note and any(word == "%" or could_be_scale(word) for word in words(value))
-    return f"{value} ({note})" if note and not has_own else value
-
-
 def _percentiles(pattern: re.Pattern[str], text: str) -> Iterator[Statement]:
     """Yield a statement for each two matching percentiles of a list, such as 5 and 95."""
     lists: list[tuple[int, dict[float, str]]] = []
@@ -206,22 +224,3 @@ def _labelled_ranges(text: str) -> Iterator[Statement]:
             lower = with_note(line[: separator.start()].strip(), label["aside"])
             upper, share = with_note(upper, label["aside"]), level and float(level[1]) / 100
             yield Statement(*label.span(), lower, upper, share, is_range=True)
-
-
-def _labels_with_values(pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], str]]:
-    labels = list(pattern.finditer(text))
-    for label, end in zip(labels, [*map(re.Match.start, labels[1:]), len(text)], strict=False):
-        yield label, opening_value(text[label.end() : min(end, label.end() + MAX_LENGTH)])
-
-
-def opening_value(text: str) -> str:
-    """Return the value that opens the text, without any comment after it."""
-    text = _END_OF_VALUE.split(text.lstrip(" \n[\"'"), maxsplit=1)[0]
-    if ("|" in text and _NUMBER_CELL.search(text)) or _SECOND_VALUE.search(text):
-        return text.rstrip(" |")  # With both of its numbers, so that it is refused.
-    for comment in _COMMENT.finditer(text):
-        if not is_unit_note(text[comment.end() :].partition(")")[0]):
-            text = text[: comment.start()]
-            break
-    # Turn "<12>" into "12", and drop the words that lead to the next label, as in "12 and my".
-    return re.sub(r"^<([-\d,.]+)>|\b(?:and|to|the|my| )+$", r"\1", text.rstrip(" ,./&-"))

@@ -18,8 +18,8 @@ from quantsight_tasks.files.cells import (
 )
 from quantsight_tasks.files.rows import Row, column_names
 from quantsight_tasks.records import Forecast, Question
+from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.replies.numbers import format_number
-from quantsight_tasks.replies.quantile_lines import LEVELS
 from quantsight_tasks.runs.forecast_columns import (
     Layout,
     find_layout,

@@ -21,7 +21,7 @@ from quantsight_tasks.questions import (
     read_manifest,
 )
 from quantsight_tasks.records import Question
-from quantsight_tasks.replies.quantile_lines import LABELS
+from quantsight_tasks.replies.intervals import LABELS
 from quantsight_tasks.sets.outcomes import ROUNDS_FOLDER, Schedule
 from quantsight_tasks.sets.sheet import csv_text
 

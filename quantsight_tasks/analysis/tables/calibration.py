@@ -10,7 +10,7 @@ from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.estimates import TableRow, answered_rows, share_of, summarise
 from quantsight_tasks.analysis.naming import level_text
 from quantsight_tasks.records import interval_levels
-from quantsight_tasks.replies.quantile_lines import LABELS, LEVELS
+from quantsight_tasks.replies.intervals import LABELS, LEVELS
 from quantsight_tasks.scores import Floats
 
 CENTRAL_LEVELS = (0.5, 0.8, 0.9, 0.95)

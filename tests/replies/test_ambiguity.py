@@ -4,8 +4,7 @@ import pytest
 from helpers import NINE, nine_lines
 
 from quantsight_tasks import Interval, parse_interval
-from quantsight_tasks.replies.intervals import read_interval, read_marked_interval
-from quantsight_tasks.replies.quantile_lines import read_quantiles
+from quantsight_tasks.replies.intervals import read_interval, read_marked_interval, read_quantiles
 
 ANSWER = "LOWER: 3.1\nUPPER: 4.2"
 LIST = "P5: 3.1\nP25: 3.4\nP50: 3.6\nP75: 3.9\nP95: 4.2"
