@@ -7,14 +7,14 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from quantsight_tasks.files.dates import month_end
+from quantsight_tasks.files.dates import SHORT_MONTH_NAMES, month_end
 from quantsight_tasks.replies.numbers import format_number, parse_number
 
 REFERENCE_OPENING = "For reference, the figure"
 FIGURE = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
 
-_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
-_PERIOD = re.compile(rf"(?:\b(\d\d?) )?(?:\b({'|'.join(_MONTHS)})[a-z]* )?\b((?:19|20)\d\d)\b")
+_MONTH = "|".join(SHORT_MONTH_NAMES)
+_PERIOD = re.compile(rf"(?:\b(\d\d?) )?(?:\b({_MONTH})[a-z]* )?\b((?:19|20)\d\d)\b")
 _ENTRY = re.compile(rf"([^;:]*): ({FIGURE})(?=;|\.(?:\s|$)|$)")
 
 
@@ -24,9 +24,9 @@ def period_label(frequency: str, end: date) -> str:
     >>> period_label("quarter", date(2025, 12, 31)), period_label("week", date(2026, 3, 1))
     ('Oct-Dec 2025', '1 Mar 2026')
     """
-    month = f"{_MONTHS[end.month - 1]} {end.year}"
+    month = f"{SHORT_MONTH_NAMES[end.month - 1]} {end.year}"
     if months := {"quarter": 3, "half-year": 6}.get(frequency):
-        return f"{_MONTHS[end.month - months]}-{month}"
+        return f"{SHORT_MONTH_NAMES[end.month - months]}-{month}"
     if frequency == "year" and (end.month, end.day) == (12, 31):
         return str(end.year)
     return month if frequency == "month" else f"{end.day} {month}"
@@ -89,7 +89,7 @@ def reference_figure(background: str) -> float | None:
 
 
 def _last_day(day: str, month: str, year: str) -> date:
-    last = month_end(int(year), _MONTHS.index(month) + 1 if month else 12)
+    last = month_end(int(year), SHORT_MONTH_NAMES.index(month) + 1 if month else 12)
     if day and month:
         return last.replace(day=max(1, min(int(day), last.day)))
     return last

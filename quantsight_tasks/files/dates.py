@@ -1,33 +1,75 @@
-"""Reads dates in any common spelling, and never guesses between two different days."""
+"""Reads dates in any common spelling, and never guesses between two different days.
+
+No reading depends on today's date or on the machine's time zone.
+"""
 
 import calendar
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal
 
-from dateutil import parser
-
-from quantsight_tasks.files.month_names import respell_foreign_dates
-from quantsight_tasks.files.zones import split_zone
+from dateutil import parser, tz
 
 # A file is "unclear" where its dates, taken together, may well start with the year.
 DateOrder = Literal["dmy", "mdy", "ymd", "unclear"]
 
+MONTH_NAMES = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+SHORT_MONTH_NAMES = tuple(name[:3] for name in MONTH_NAMES)
+
 _EPOCH_DIGITS = (10, 13, 16, 19)  # Seconds, milliseconds, microseconds and nanoseconds.
 _COMPACT_DIGITS = (8, 12, 14)  # YYYYMMDD, then perhaps HHMM and SS.
 _DAY_AND_MONTH_FIRST = re.compile(r"(?<![\d/.:-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
-    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b"
-)
+_MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTH_NAMES)}|Sept)\b"
 _DAY = r"[0-3]?\d(?:st|nd|rd|th)?\b(?![.,]\d|%)"
 _YEAR = r"(?:19|20)\d\d\b"
 _DATE_IN_PROSE = re.compile(
     rf"(?<![\w.,])(?:{_YEAR}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]{_YEAR}"
     rf"|(?:{_DAY} (?:of )?{_MONTH}|{_MONTH}\.? {_DAY})(?:,? {_YEAR})?|{_MONTH} {_YEAR})"
+)
+
+# German, French, Spanish, Italian, Portuguese and Dutch.
+_FOREIGN_NAMES = (
+    "januar janvier enero gennaio janeiro januari",
+    "februar février febrero febbraio fevereiro februari",
+    "märz mars marzo março maart",
+    "avril abril aprile",
+    "mai mayo maggio maio mei",
+    "juni juin junio giugno junho",
+    "juli juillet julio luglio julho",
+    "août agosto augustus",
+    "septembre septiembre settembre setembro",
+    "oktober octobre octubre ottobre outubro",
+    "novembre noviembre novembro",
+    "dezember décembre diciembre dicembre dezembro",
+)
+_FOREIGN_MONTHS = {name: n for n, names in enumerate(_FOREIGN_NAMES, 1) for name in names.split()}
+_FOREIGN_DATE = re.compile(r"\b(\d\d?)(?:\.|er)? (?:de )?([^\W\d]+),? (?:de )?(\d{4})\b")
+_EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+
+# Hours ahead of UTC. Some abbreviations are in use in several parts of the world.
+_ZONE_HOURS: dict[str, tuple[float, ...]] = {
+    **dict.fromkeys(("UTC", "UT", "GMT", "WET"), (0,)),
+    "EST": (-5,), "EDT": (-4,), "ET": (-5, -4), "CST": (-6, 8), "CDT": (-5,), "CT": (-6, -5),
+    "MST": (-7,), "MDT": (-6,), "MT": (-7, -6), "PST": (-8,), "PDT": (-7,), "PT": (-8, -7),
+    "AKST": (-9,), "AKDT": (-8,), "HST": (-10,), "AST": (-4, 3), "ADT": (-3,), "BRT": (-3,),
+    "BST": (1, 6), "IST": (1, 5.5), "WEST": (1,), "CET": (1,), "CEST": (2,), "EET": (2,),
+    "EEST": (3,), "MSK": (3,), "WAT": (1,), "CAT": (2,), "SAST": (2,), "EAT": (3,),
+    "PKT": (5,), "ICT": (7,), "WIB": (7,), "SGT": (8,), "HKT": (8,), "PHT": (8,), "JST": (9,),
+    "KST": (9,), "AWST": (8,), "ACST": (9.5,), "ACDT": (10.5,), "AEST": (10,), "AEDT": (11,),
+    "NZST": (12,), "NZDT": (13,),
+}  # fmt: skip
+_ANY_ZONE = (-12, 14)
+_NAMED_ZONE = re.compile(
+    r"(?P<time>\d:\d\d(?:[\d:.]*+)(?: ?[AaPp]\.?[Mm]\b\.?)?+|\d ?[AaPp]\.?[Mm]\b\.?+)"
+    r"(?P<offset>Z| ?[-+]\d\d:?\d\d)?+,? *"
+    r"[(\[]?(?P<name>[A-Z][a-z]+(?:/[A-Za-z_-]+)+|(?:[A-Z][a-z]+ )+Time|[A-Z]{1,4}T|UTC|MSK|WIB)"
+    r"\b(?<!OCT)(?<!SEPT)(?<!SAT)[)\]]?"
 )
 
 
@@ -65,6 +107,19 @@ def date_as_written(value: object, order: DateOrder | None = None) -> date:
     return _only_day(value, order, {moment.date() for moment in _moments(value, order)})
 
 
+def possible_days(value: object, order: DateOrder | None = None) -> set[date]:
+    """Return every day in UTC that a value could mean, or raise `ValueError` if it is no date.
+
+    >>> sorted(map(str, possible_days("03/04/2025")))
+    ['2025-03-04', '2025-04-03']
+    """
+    try:
+        moments = _moments(value, order)
+        return {(moment.astimezone(UTC) if moment.tzinfo else moment).date() for moment in moments}
+    except OverflowError:
+        raise ValueError(f"{value!r} is outside the calendar") from None
+
+
 @lru_cache(maxsize=1024)
 def local_day(value: str) -> date | None:
     """Return the other day that a time in UTC means, if it was a local day's start or end.
@@ -80,19 +135,6 @@ def local_day(value: str) -> date | None:
         if re.fullmatch(r"0\d:[25]9:59", clock):
             return moment.date() - timedelta(days=1)
     return None
-
-
-def possible_days(value: object, order: DateOrder | None = None) -> set[date]:
-    """Return every day in UTC that a value could mean, or raise `ValueError` if it is no date.
-
-    >>> sorted(map(str, possible_days("03/04/2025")))
-    ['2025-03-04', '2025-04-03']
-    """
-    try:
-        moments = _moments(value, order)
-        return {(moment.astimezone(UTC) if moment.tzinfo else moment).date() for moment in moments}
-    except OverflowError:
-        raise ValueError(f"{value!r} is outside the calendar") from None
 
 
 def date_order(cells: Iterable[object], stated: DateOrder | None = None) -> DateOrder | None:
@@ -122,6 +164,39 @@ def is_ambiguous(value: object, order: DateOrder | None = None) -> bool:
     return numeric is not None and len(_numeric_days(numeric, order)) > 1
 
 
+def foreign_month(word: str) -> int | None:
+    """Return the month that a foreign name or its first letters mean, if they mean only one.
+
+    >>> foreign_month("Okt"), foreign_month("janv"), foreign_month("jui")
+    (10, 1, None)
+    """
+    months = {month for name, month in _FOREIGN_MONTHS.items() if name.startswith(word.lower())}
+    return months.pop() if len(months) == 1 and len(word) > 2 else None
+
+
+def respell_foreign_dates(text: str) -> str:
+    """Return the text with its dates in other languages than English as year-month-day.
+
+    >>> respell_foreign_dates("15 de diciembre de 2025"), respell_foreign_dates("2025年12月15日")
+    ('2025-12-15', '2025-12-15 ')
+    """
+
+    def respell(found: re.Match[str]) -> str:
+        month = _FOREIGN_MONTHS.get(found[2].lower())
+        return f"{found[3]}-{month}-{found[1]}" if month else found[0]
+
+    return _FOREIGN_DATE.sub(respell, _EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", text))
+
+
+def without_dates(text: str) -> str:
+    """Blank out the dates in running text, leaving every other character in its place.
+
+    >>> without_dates("On 5 May 2025, 12 left.")
+    'On           , 12 left.'
+    """
+    return _DATE_IN_PROSE.sub(lambda found: " " * len(found[0]), text)
+
+
 def month_end(year: int, month: int) -> date:
     """Return the last day of a month.
 
@@ -134,15 +209,6 @@ def month_end(year: int, month: int) -> date:
 def format_date(day: date) -> str:
     """Write a day as in "31 August 2025"."""
     return f"{day.day} {day:%B %Y}"
-
-
-def without_dates(text: str) -> str:
-    """Blank out the dates in running text, leaving every other character in its place.
-
-    >>> without_dates("On 5 May 2025, 12 left.")
-    'On           , 12 left.'
-    """
-    return _DATE_IN_PROSE.sub(lambda found: " " * len(found[0]), text)
 
 
 def _only_day(value: object, order: DateOrder | None, days: set[date]) -> date:
@@ -173,7 +239,7 @@ def _moments(value: object, order: DateOrder | None) -> list[datetime]:
 
 
 def _spelled_moments(text: str, order: DateOrder | None) -> list[datetime]:
-    local, zones = split_zone(respell_foreign_dates(text))
+    local, zones = _split_zone(respell_foreign_dates(text))
     spellings = [local]
     if numeric := _DAY_AND_MONTH_FIRST.search(local):
         spellings = [local.replace(numeric[0], str(day)) for day in _numeric_days(numeric, order)]
@@ -194,9 +260,40 @@ def _spelled_moments(text: str, order: DateOrder | None) -> list[datetime]:
     return moments
 
 
+def _split_zone(text: str) -> tuple[str, list[tzinfo]]:
+    """Return a time without its zone's name, and the zones that the name could mean.
+
+    An offset such as -04:00 stays in the text. An unknown name could be any zone on Earth.
+
+    >>> text, zones = _split_zone("15 Jul 2025 11:30 IST")
+    >>> text, [str(zone) for zone in zones]
+    ('15 Jul 2025 11:30', ['UTC+01:00', 'UTC+05:30'])
+    """
+    # dateutil reads GMT-4 as POSIX does, with the sign reversed.
+    text = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)", "", text)
+    named = _NAMED_ZONE.search(text)
+    if not named:
+        return re.sub(r"\([A-Za-z ]+\)$", "", text), []
+    rest = text[: named.start()] + named["time"] + (named["offset"] or "") + text[named.end() :]
+    rest = re.sub(r"\([A-Za-z ]+\)$", "", rest)
+    if "/" in named["name"] and (zone := tz.gettz(named["name"])):
+        return rest, [zone]
+    return rest, [timezone(timedelta(hours=h)) for h in _ZONE_HOURS.get(named["name"], _ANY_ZONE)]
+
+
+def _offset_only(name: str | None, offset: int | None) -> int | None:
+    if name is not None and offset is None:
+        raise ValueError(f"{name} is not a time zone")
+    return offset
+
+
+def _numbers(numeric: re.Match[str]) -> tuple[int, int, int]:
+    return int(numeric[1]), int(numeric[3]), int(numeric[4])
+
+
 def _numeric_days(numeric: re.Match[str], order: DateOrder | None) -> set[date]:
     """Return the days that three numbers such as 03/04/25 could mean."""
-    first, second, last = int(numeric[1]), int(numeric[3]), int(numeric[4])
+    first, second, last = _numbers(numeric)
     year = last if len(numeric[4]) == 4 else _CENTURIES.convertyear(last)
     is_short = len(numeric[4]) == 2
     # Nobody writes the month first with dots.
@@ -220,7 +317,7 @@ def _numeric_days(numeric: re.Match[str], order: DateOrder | None) -> set[date]:
 def _is_valid_year_first(numeric: re.Match[str]) -> bool:
     if len(numeric[1]) != 2 or len(numeric[4]) != 2:
         return False
-    first, second, last = int(numeric[1]), int(numeric[3]), int(numeric[4])
+    first, second, last = _numbers(numeric)
     return first <= 31 and 1 <= second <= 12 and 1 <= last <= month_end(2000, second).day
 
 
@@ -235,7 +332,7 @@ def _seem_to_start_with_years(numerics: list[re.Match[str]]) -> bool:
 
     They do if they all start or all end a month, or range more widely than the first numbers.
     """
-    dates = {(int(numeric[1]), int(numeric[3]), int(numeric[4])) for numeric in numerics}
+    dates = set(map(_numbers, numerics))
     if len(dates) < 2 or not all(map(_is_valid_year_first, numerics)):
         return False
     firsts, lasts = {first for first, _, _ in dates}, {last for _, _, last in dates}
@@ -255,7 +352,7 @@ def _start_with_days(numerics: list[re.Match[str]]) -> bool:
     As years, their first numbers would match each month's length, or lie ten or more apart while
     the days keep to a few that neither start, halve nor end a month.
     """
-    dates = {(int(numeric[1]), int(numeric[3]), int(numeric[4])) for numeric in numerics}
+    dates = set(map(_numbers, numerics))
     firsts, lasts = {first for first, _, _ in dates}, {last for _, _, last in dates}
     if len(firsts) < 2 or max(firsts) < 28 or max(lasts) >= 28:
         return False
@@ -263,9 +360,3 @@ def _start_with_days(numerics: list[re.Match[str]]) -> bool:
         return True
     spread = max(firsts) - min(firsts)
     return max(lasts) > 15 and spread >= max(10, 2 * (max(lasts) - min(lasts)))
-
-
-def _offset_only(name: str | None, offset: int | None) -> int | None:
-    if name is not None and offset is None:
-        raise ValueError(f"{name} is not a time zone")
-    return offset

@@ -1,9 +1,11 @@
 """Reads question files as people save them."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import date
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +13,19 @@ from pydantic import ValidationError
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import (
+    HTML_SIGN,
     NumberStyle,
     date_cell,
+    html_to_text,
+    is_true,
     nested_cell,
     number_cell,
     number_style,
+    split_number,
     text_cell,
 )
 from quantsight_tasks.files.dates import DateOrder, date_order
-from quantsight_tasks.files.html_text import has_html, html_to_text
-from quantsight_tasks.files.question_columns import (
-    HEADER,
-    KINDS,
-    REFERENCE_COLUMNS,
-    Columns,
-    columns_in_use,
-    flat_rows,
-    is_open,
-    is_used,
-)
-from quantsight_tasks.files.rows import Row
+from quantsight_tasks.files.rows import Row, column_names, tidy_fields
 from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.records import Question
@@ -41,20 +36,40 @@ MAX_QUESTIONS = 100_000
 MAX_BYTES = 200_000_000
 MAX_TEXT_CHARACTERS = 100_000
 
-_IN_THE_UNIT = ("answer", *REFERENCE_COLUMNS)
+ID_COLUMNS = ("id", "question_id", "qid")
+# The columns that may hold each field of a question.
+_COLUMNS: dict[str, tuple[str, ...]] = {name: (name,) for name in Question.model_fields} | {
+    "id": ID_COLUMNS,
+    "question": ("question", "question_title"),
+    "answer": ("answer", "resolution"),
+    "unit": ("unit", "units"),
+    "background": ("background", "background_info"),
+    "cutoff": ("cutoff", "cut_off", "cutoff_date", "cut_off_date"),
+    "open": ("open",),
+}
+_HEADER = (
+    (*_COLUMNS["question"], "title"),
+    (*_COLUMNS["answer"], "open", "question_resolution"),
+)
+_REFERENCES = ("reference_lower", "reference_upper")
+_KINDS = ("scheduled", "conditional")
+_TITLES = ("title", "question_title", "question", "text")
+
+_IN_THE_UNIT = ("answer", *_REFERENCES)
 _DATES = ("cutoff", "resolution_date", "period_start")
 _SHOWN_TO_MODELS = ("question", "unit", "background", "resolution_criteria")
 
 # What is left of 7,236 or 4,5% in the next cell when a comma is not quoted.
 _PART_OF_A_NUMBER = re.compile(r"\d[\d.,]*+%?")
+_SPLIT = dict.fromkeys((*_SHOWN_TO_MODELS, "source", "domain"), r"\D{0,4}\d{1,3},\d{3}(?:\.\d+)?")
 _POWER_OF_TEN = re.compile(r"1(?:,?000)*")
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _FileStyle:
     """Holds what the file as a whole says about how to read each of its rows."""
 
-    columns: Columns
+    columns: dict[str, tuple[str, ...]]
     numbers: NumberStyle
     date_order: DateOrder | None
 
@@ -70,13 +85,13 @@ def read_question_file(path: Path, cutoff: date | None = None) -> tuple[list[Que
         `questions, unused = read_question_file(Path("my.csv"))`
     """
     rows = _read_limited(path)
-    layout = _layout(rows)
+    style = _file_style(rows)
     questions, problems = [], []
     first_with_id: dict[str, Row] = {}
     for row in rows:
-        fields, causes = _read_fields(row, layout, cutoff)
+        fields, causes = _read_fields(row, style, cutoff)
         if "id" in fields and (first := first_with_id.setdefault(fields["id"], row)) is not row:
-            has_id = row.first(layout.columns["id"]) is not None
+            has_id = row.first(style.columns["id"]) is not None
             what = f"the id {fields['id']!r}" if has_id else "the question"
             causes.append(f"{what} repeats {first.place.rpartition(', ')[2]}")
         try:
@@ -87,7 +102,7 @@ def read_question_file(path: Path, cutoff: date | None = None) -> tuple[list[Que
         problems += [f"{row.place}: {cause}" for cause in causes]
     if problems:
         raise UserError("\n".join(["Mend these rows of the questions file:", *problems]))
-    known = {name for names in layout.columns.values() for name in names}
+    known = {name for names in style.columns.values() for name in names}
     ignored = {name or "(unnamed)" for row in rows for name in row.fields if name not in known}
     return questions, sorted(ignored)
 
@@ -96,7 +111,7 @@ def _read_limited(path: Path) -> list[Row]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
     every_row = (
-        flat for row in read_rows(path, HEADER, is_used=is_used) for flat in flat_rows(row)
+        flat for row in read_rows(path, _HEADER, is_used=_is_used) for flat in _flat_rows(row)
     )
     rows = list(islice(every_row, MAX_QUESTIONS + 1))
     if len(rows) > MAX_QUESTIONS:
@@ -106,24 +121,112 @@ def _read_limited(path: Path) -> list[Row]:
     return rows
 
 
-def _layout(rows: list[Row]) -> _Layout:
-    columns = columns_in_use(rows)
+def _is_used(name: str, names: Collection[str]) -> bool:
+    """Return whether a column, among these, may hold a field of a question."""
+    if name == "title":
+        return "question" not in names
+    return any(name.removeprefix("question_") in own for own in _COLUMNS.values())
+
+
+def _flat_rows(row: Row) -> Iterator[Row]:
+    """Yield a row with the fields of its inner question beside its own, as Metaculus nests them.
+
+    A post that holds a group of questions gives one row for each.
+    """
+    outer = dict(row.fields)
+    group = nested_cell(outer.pop("group_of_questions", None))
+    inner = nested_cell(outer.get("question"))
+    if isinstance(inner, dict):
+        yield replace(row, fields=_merged(outer, tidy_fields(inner)))
+    elif inner is None and isinstance(group, dict) and isinstance(group.get("questions"), list):
+        shared = tidy_fields(group | {"questions": None})
+        outer.pop("id", None)
+        for member in group["questions"]:
+            own = tidy_fields(member) if isinstance(member, dict) else {}
+            yield replace(row, fields=_merged(outer, shared | own))
+    elif "question_resolution" in outer and row.first(_COLUMNS["answer"]) is None:
+        # pandas flattens the inner question into columns such as question.resolution.
+        prefixed = [name for name in outer if name.startswith("question_")]
+        own = {name.removeprefix("question_"): outer.pop(name) for name in prefixed}
+        yield replace(row, fields=_merged(outer, own))
+    else:
+        yield row
+
+
+def _merged(outer: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:
+    title = next((inner[name] for name in _TITLES if name in inner), outer.get("title"))
+    if "description" in inner and not inner.keys() & set(_COLUMNS["background"]):
+        inner["background_info"] = inner.pop("description")
+    fields = {name: cell for name, cell in (inner | outer).items() if name not in _TITLES}
+    return fields | ({} if title is None else {"question": title})
+
+
+def _file_style(rows: list[Row]) -> _FileStyle:
+    columns = _columns_in_use(rows)
     numbers = [name for field in (*_IN_THE_UNIT, "log_floor") for name in columns.get(field, ())]
-    dates = [name for field in _DATES for name in columns.get(field, ())]
-    order = date_order(row.fields.get(name) for row in rows for name in dates)
-    return _Layout(columns, number_style(rows, numbers), order)
+    return _FileStyle(columns, number_style(rows, numbers), _date_order(rows, columns))
+
+
+def _columns_in_use(rows: list[Row]) -> dict[str, tuple[str, ...]]:
+    """Return the column names for each field, leaving out columns that only share a field's name.
+
+    A file of answered questions may well have a `kind` or `period_start` of its own.
+    """
+    columns = dict(_COLUMNS)
+    present = set(column_names(rows))
+    if not present & set(_COLUMNS["question"]):
+        columns["question"] = ("title",)
+    if any(map(_is_open, rows)):
+        return columns
+
+    def all_fit(name: str, read: Callable[[Any], object]) -> bool:
+        try:
+            return all(read(row.fields[name]) is not False for row in rows if name in row.fields)
+        except ValueError:
+            return False
+
+    order = _date_order(rows, columns)
+    has_reference = all(
+        name in present and any(_is_number(row.fields.get(name)) for row in rows)
+        for name in _REFERENCES
+    )
+    fits = dict.fromkeys(_REFERENCES, has_reference) | {
+        "kind": all_fit("kind", lambda cell: str(cell).lower() in _KINDS),
+        "series": all_fit("series", lambda cell: isinstance(cell, str | int | float)),
+        "period_start": all_fit("period_start", lambda cell: date_cell(cell, order)),
+        "open": all_fit("open", lambda cell: str(cell).lower() in ("false", "no", "0")),
+    }
+    return {name: names for name, names in columns.items() if fits.get(name, True)}
+
+
+def _date_order(rows: list[Row], columns: dict[str, tuple[str, ...]]) -> DateOrder | None:
+    names = [name for field in _DATES for name in columns.get(field, ())]
+    return date_order(row.fields.get(name) for row in rows for name in names)
+
+
+def _is_number(cell: object) -> bool:
+    for style in (NumberStyle("."), NumberStyle(",")):
+        with suppress(ValueError):
+            number_cell(cell, style)
+            return True
+    return False
+
+
+def _is_open(row: Row) -> bool:
+    """Return whether a row has no answer yet, and says so."""
+    return row.first(_COLUMNS["answer"]) is None and is_true(row.fields.get("open"))
 
 
 def _read_fields(
-    row: Row, layout: _Layout, cutoff: date | None
+    row: Row, style: _FileStyle, cutoff: date | None
 ) -> tuple[dict[str, Any], list[str]]:
     """Return a row's fields, and the causes that keep it from being a question."""
     if row.problem:
         return {}, [row.problem]
-    cells = {name: row.first(names) for name, names in layout.columns.items() if name != "open"}
+    cells = {name: row.first(names) for name, names in style.columns.items() if name != "open"}
     cells = {name: cell for name, cell in cells.items() if cell is not None}
     causes = [] if "question" in cells else ["it has no question"]
-    if "answer" not in cells and not is_open(row):
+    if "answer" not in cells and not _is_open(row):
         causes.append("it has no answer; if the outcome is not known yet, set `open` to true")
     fields: dict[str, Any] = {"cutoff": cutoff} if cutoff else {}
     answer = cells.get("answer")
@@ -133,10 +236,10 @@ def _read_fields(
     # The unit is read before the numbers that are converted into it.
     for name in sorted(cells, key=lambda name: name in _IN_THE_UNIT):
         try:
-            fields[name] = _read_cell(name, cells[name], fields["unit"], layout)
+            fields[name] = _read_cell(name, cells[name], fields["unit"], style)
         except ValueError as error:
             causes.append(f"{name}: {error}")
-    if sum(name in cells for name in REFERENCE_COLUMNS) == 1:
+    if sum(name in cells for name in _REFERENCES) == 1:
         causes.append("give both reference_lower and reference_upper, or neither")
     causes += _contradictions(fields, row)
     if "id" not in fields and "question" in fields:
@@ -147,50 +250,23 @@ def _read_fields(
     return fields, causes
 
 
-def _read_cell(name: str, cell: object, unit: str, layout: _Layout) -> object:
+def _read_cell(name: str, cell: object, unit: str, style: _FileStyle) -> object:
     if name in _IN_THE_UNIT:
-        return number_cell(cell, layout.numbers, unit)
+        return number_cell(cell, style.numbers, unit)
     if name == "log_floor":
-        return number_cell(cell, layout.numbers)
+        return number_cell(cell, style.numbers)
     if name in _DATES:
-        return date_cell(cell, layout.date_order)
+        return date_cell(cell, style.date_order)
     if name == "history_revised":
         return cell
     if name == "kind":
-        if (kind := text_cell(cell).lower()) not in KINDS:
-            raise ValueError(f"{kind!r} is neither {' nor '.join(KINDS)}")
+        if (kind := text_cell(cell).lower()) not in _KINDS:
+            raise ValueError(f"{kind!r} is neither {' nor '.join(_KINDS)}")
         return kind
-    return _plain_text(_prompt_text(cell) if name in _SHOWN_TO_MODELS else text_cell(cell))
-
-
-def _contradictions(fields: dict[str, Any], row: Row) -> list[str]:
-    causes = []
-    cutoff, resolves = fields.get("cutoff"), fields.get("resolution_date")
-    if cutoff and resolves and resolves <= cutoff:
-        causes.append(f"it resolves on {resolves}, which is not after its cutoff, {cutoff}")
-    lower, upper = (fields.get(name) for name in REFERENCE_COLUMNS)
-    if lower is not None and upper is not None and lower > upper:
-        causes.append(f"its reference_lower, {lower}, is above its reference_upper, {upper}")
-    unit = fields["unit"]
-    if _PART_OF_A_NUMBER.fullmatch(unit) and not _POWER_OF_TEN.fullmatch(unit):
-        causes.append(f"its unit, {unit!r}, is a number; quote an answer that holds a comma")
-    elif row.separator == "," and (split := _split_answer(row)):
-        causes.append(f"its answer may be {split}, split in two; quote it, or drop the comma")
-    return causes
-
-
-def _split_answer(row: Row) -> str | None:
-    """Return the answer that an unquoted thousands comma would have spread over two cells."""
-    for name, following in pairwise(row.fields):
-        if name in ("answer", "resolution") and following in (
-            *_SHOWN_TO_MODELS,
-            "source",
-            "domain",
-        ):
-            joined = f"{row.fields[name]},{row.fields[following]}"
-            if re.fullmatch(r"\D{0,4}\d{1,3},\d{3}(?:\.\d+)?", joined):
-                return joined
-    return None
+    text = _prompt_text(cell) if name in _SHOWN_TO_MODELS else text_cell(cell)
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise ValueError(f"it is over the limit of {MAX_TEXT_CHARACTERS:,} characters")
+    return html_to_text(text) if HTML_SIGN.search(text) else text
 
 
 def _prompt_text(cell: object) -> str:
@@ -206,7 +282,17 @@ def _prompt_text(cell: object) -> str:
     )
 
 
-def _plain_text(text: str) -> str:
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise ValueError(f"it is over the limit of {MAX_TEXT_CHARACTERS:,} characters")
-    return html_to_text(text) if has_html(text) else text
+def _contradictions(fields: dict[str, Any], row: Row) -> list[str]:
+    causes = []
+    cutoff, resolves = fields.get("cutoff"), fields.get("resolution_date")
+    if cutoff and resolves and resolves <= cutoff:
+        causes.append(f"it resolves on {resolves}, which is not after its cutoff, {cutoff}")
+    lower, upper = (fields.get(name) for name in _REFERENCES)
+    if lower is not None and upper is not None and lower > upper:
+        causes.append(f"its reference_lower, {lower}, is above its reference_upper, {upper}")
+    unit = fields["unit"]
+    if _PART_OF_A_NUMBER.fullmatch(unit) and not _POWER_OF_TEN.fullmatch(unit):
+        causes.append(f"its unit, {unit!r}, is a number; quote an answer that holds a comma")
+    elif row.separator == "," and (split := split_number(row.fields, _COLUMNS["answer"], _SPLIT)):
+        causes.append(f"its answer may be {split}, split in two; quote it, or drop the comma")
+    return causes

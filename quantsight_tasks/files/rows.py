@@ -132,8 +132,10 @@ def record_row(
 
 def table_row(place: str, header: Sequence[Any], cells: Sequence[Any], separator: str) -> Row:
     """Return the row for the cells under a header. A repeat of the header gives an empty row."""
-    pairs = zip(header, cells, strict=False)
-    if len(cells) == len(header) and all(_is_same_name(name, cell) for name, cell in pairs):
+    if len(cells) == len(header) and all(
+        field_name(str(name)[:200]) == field_name(str(cell)[:200])
+        for name, cell in zip(header, cells, strict=True)
+    ):
         return Row(place)
     names = [*header, *[""] * (len(cells) - len(header))]
     # Columns with no name are told apart by their number of spaces, so that none is lost.
@@ -168,7 +170,3 @@ def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return value.strip() in _BLANKS
     return value is None or (isinstance(value, float) and math.isnan(value))
-
-
-def _is_same_name(name: object, cell: object) -> bool:
-    return field_name(str(cell)[:200]) == field_name(str(name)[:200])

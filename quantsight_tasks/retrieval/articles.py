@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.cells import html_to_text
 from quantsight_tasks.files.dates import DateOrder
-from quantsight_tasks.files.html_text import html_to_text
 from quantsight_tasks.files.rows import MissingHeaderError, Row, field_name, tidy_text
 from quantsight_tasks.files.tables import FORMATS, SUFFIXES, read_rows, table_suffix
 from quantsight_tasks.hashing import text_hash

@@ -11,8 +11,12 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from quantsight_tasks.files.dates import DateOrder, is_ambiguous, possible_days
-from quantsight_tasks.files.month_names import respell_foreign_dates
+from quantsight_tasks.files.dates import (
+    DateOrder,
+    is_ambiguous,
+    possible_days,
+    respell_foreign_dates,
+)
 from quantsight_tasks.retrieval.article_fields import RecordField
 
 PickDate = Callable[[list[date]], date]

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.cells import text_cell
+from quantsight_tasks.files.cells import read_period, text_cell
 from quantsight_tasks.files.dates import DateOrder, date_order, local_day
-from quantsight_tasks.files.periods import read_period
 from quantsight_tasks.files.rows import Row, column_names
 from quantsight_tasks.records import Question
 from quantsight_tasks.series.calendars import Calendar

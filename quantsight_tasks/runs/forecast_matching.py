@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import loosely, text_cell
-from quantsight_tasks.files.question_columns import ID_COLUMNS
+from quantsight_tasks.files.question_files import ID_COLUMNS
 from quantsight_tasks.files.rows import Row, column_names, field_name
 from quantsight_tasks.records import Question
 from quantsight_tasks.runs.forecast_dates import (

@@ -9,8 +9,8 @@ import holidays
 import pandas as pd
 from dateutil.relativedelta import relativedelta
 
+from quantsight_tasks.files.cells import MONTHS
 from quantsight_tasks.files.dates import format_date
-from quantsight_tasks.files.periods import MONTHS
 
 Frequency = Literal["day", "week", "month", "quarter", "half-year", "year", "irregular"]
 Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]

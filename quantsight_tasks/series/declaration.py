@@ -8,8 +8,8 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
+from quantsight_tasks.files.cells import Numbered, Weeks
 from quantsight_tasks.files.dates import DateOrder
-from quantsight_tasks.files.periods import Numbered, Weeks
 from quantsight_tasks.series.calendars import Calendar, Frequency, Weekday, holiday_calendar
 from quantsight_tasks.series.hosting import STRICT, Git, Http
 from quantsight_tasks.sets.labels import DOMAINS

@@ -13,9 +13,16 @@ from typing import Any
 
 import pandas as pd
 
-from quantsight_tasks.files.cells import NumberStyle, loosely, number_cell, style_of, text_cell
+from quantsight_tasks.files.cells import (
+    NumberStyle,
+    is_meant_as_date,
+    loosely,
+    number_cell,
+    read_period,
+    style_of,
+    text_cell,
+)
 from quantsight_tasks.files.dates import date_order
-from quantsight_tasks.files.periods import is_meant_as_date, read_period
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.loose_files import NO_DATE, PARTIAL, WHY
 

@@ -12,7 +12,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.periods import Weeks, is_meant_as_date, read_period, year_and_number
+from quantsight_tasks.files.cells import Weeks, is_meant_as_date, read_period, year_and_number
 from quantsight_tasks.files.rows import MAX_COLUMNS_LISTED, Header, Row, field_name, is_blank
 from quantsight_tasks.files.tables import rows_under
 from quantsight_tasks.progress import progress, say

@@ -5,7 +5,7 @@ from typing import cast
 import pandas as pd
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.periods import MONTHS, is_meant_as_date
+from quantsight_tasks.files.cells import MONTHS, is_meant_as_date
 from quantsight_tasks.series.calendars import Calendar, Frequency
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.loose_cells import (

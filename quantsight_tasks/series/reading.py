@@ -9,7 +9,7 @@ import pandas as pd
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import loosely
-from quantsight_tasks.files.workbooks import with_formulas_marked
+from quantsight_tasks.files.tables import with_formulas_marked
 from quantsight_tasks.series.declaration import Cell, Measure, Source
 from quantsight_tasks.series.loading import source_function
 from quantsight_tasks.series.loose_cells import KIND, loose_dates, loose_text

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from quantsight_tasks.defaults import MAX_LAG_DAYS
+from quantsight_tasks.files.cells import Weeks
 from quantsight_tasks.files.dates import DateOrder
-from quantsight_tasks.files.periods import Weeks
 from quantsight_tasks.files.rows import field_name
 from quantsight_tasks.records import Question
 from quantsight_tasks.series.calendars import Frequency

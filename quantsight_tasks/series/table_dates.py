@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.cells import MONTHS, is_meant_as_date, year_and_number
 from quantsight_tasks.files.dates import DateOrder, date_order, is_ambiguous
-from quantsight_tasks.files.periods import MONTHS, is_meant_as_date, year_and_number
 from quantsight_tasks.files.rows import field_name
 from quantsight_tasks.series.declaration import Measure
 from quantsight_tasks.series.loose_cells import KIND

@@ -7,8 +7,8 @@ import pandas as pd
 
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.cells import MONTHS
 from quantsight_tasks.files.dates import month_end
-from quantsight_tasks.files.periods import MONTHS
 from quantsight_tasks.series.calendars import WEEK_DATED, WEEKDAYS, Calendar
 from quantsight_tasks.series.loose_cells import KIND
 from quantsight_tasks.series.periodic import MIN_SHARE_ON_EDGE

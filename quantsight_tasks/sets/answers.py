@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import is_true, number_cell, number_style, text_cell
-from quantsight_tasks.files.question_columns import ID_COLUMNS
+from quantsight_tasks.files.question_files import ID_COLUMNS
 from quantsight_tasks.files.rows import Row, field_name
 from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.records import Question
