@@ -1,24 +1,15 @@
 """Defines `quantsight score`, which scores forecasts from a file."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from quantsight_tasks.cli.options import DefaultCutoff, Json, SetOption, Where, read_where
 from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
-from quantsight_tasks.defaults import DEFAULT_CONFIDENCE, DEFAULT_SET
+from quantsight_tasks.defaults import DEFAULT_SET
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
-
-
-class TaskName(StrEnum):
-    """Lists the choices of `--setting`: the task on whose board a run is ranked."""
-
-    zero_shot = "zero_shot"
-    context = "context"
-    agentic = "agentic"
 
 
 def score(
@@ -32,7 +23,7 @@ def score(
         float | None, typer.Option(help="The level of the intervals. By default, 0.9.")
     ] = None,
     setting: Annotated[
-        TaskName | None,
+        Literal["zero_shot", "context", "agentic"] | None,
         typer.Option(help="The task to be ranked with. By default, the one with the most models."),
     ] = None,
     cutoff: DefaultCutoff = None,
@@ -59,15 +50,7 @@ def score(
     )
     forecasts = read.forecasts
     with reserve_stdout_for_json(as_json):
-        log = write_forecast_log(
-            forecasts,
-            question_set,
-            name,
-            log_dir,
-            confidence=confidence or DEFAULT_CONFIDENCE,
-            setting=setting.value if setting else None,
-            quantiles=read.has_nine,
-        )
+        log = write_forecast_log(forecasts, question_set, name, log_dir, setting)
         print()  # Inspect leaves its last line unfinished.
     scored = sum(q.id in forecasts and q.answer is not None for q in question_set.questions)
     scores = log.results.scores if log.results and scored else []

@@ -11,8 +11,7 @@ from quantsight_tasks.league.settings import MAX_NOTE, Settings, checked_name
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions import read_manifest
 from quantsight_tasks.replies.intervals import LABELS
-from quantsight_tasks.runs.forecast_files import read_file_forecasts
-from quantsight_tasks.runs.forecast_rows import read_forecast_rows
+from quantsight_tasks.runs.forecast_files import read_file_forecasts, read_forecast_rows
 from quantsight_tasks.sets.labels import SeriesLabels
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds, round_to_enter
 

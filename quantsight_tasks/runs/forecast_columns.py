@@ -5,19 +5,13 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from unicodedata import normalize
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import NumberStyle, number_cell
-from quantsight_tasks.files.rows import Row, column_names, field_name
+from quantsight_tasks.files.rows import Row, column_names, field_name, tidy_fields
 from quantsight_tasks.records import interval_levels
-from quantsight_tasks.runs.forecast_levels import (
-    LEVEL_COLUMNS,
-    SPANS,
-    level_cell,
-    level_column,
-    read_level,
-)
 
 _QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
 _VALUES = ("value", "predicted", "prediction", "forecast")
@@ -33,9 +27,30 @@ _BOUND = re.compile(
 # A quantile: "0.05", "q0.05", "quantile_0.05", "q05", "P2.5".
 _QUANTILE = re.compile(r"(?P<mark>[pq]|q_|quantile_|(?=0_))(?P<number>\d\d?(?:_\d+)?)")
 
+# The columns that state the level of each row's bounds.
+_SURE_LEVELS = (
+    "confidence_level", "conf_level", "ci_level", "pi_level", "interval_level", "coverage_level",
+    "nominal_coverage", "nominal_level", "interval_range", "cred_mass", "credible_level",
+)  # fmt: skip
+_COMPLEMENTS = ("significance_level", "significance", "sig_level", "alpha")
+# These may also hold the upper bound less the lower.
+_SPANS = ("width", "interval_width", "ci_width", "interval", "range", "ci", "pi")
+# These may also hold a tier, a model's parameter or a score.
+_UNSURE_LEVELS = (
+    "level", "confidence", "conf", "confidence_interval", "prediction_interval", *_SPANS,
+    "nominal", "coverage", "probability", "prob", *_COMPLEMENTS,
+)  # fmt: skip
+_LEVEL_COLUMNS = (*_SURE_LEVELS, *_UNSURE_LEVELS)
+_USUAL_LEVELS = {
+    *range(50, 100, 5), 66, 67, 68, 68.27, 68.3, 89, 94, 95.45, 97.5, 98, 99, 99.5, 99.7, 99.9,
+}  # fmt: skip
+_WORDS_OF_A_LEVEL = re.compile(
+    r"[cp]i|cri|hdi|^p|pct|per ?cent|interval|prediction|confidence|credible|level|about|[~_]"
+)
+
 
 @dataclass(frozen=True)
-class Layout:
+class ForecastLayout:
     """Says how a file gives its quantiles: in a row for each, or in a column for each.
 
     Attributes:
@@ -82,15 +97,15 @@ class Layout:
         if stated is None or math.isclose(stated, self.confidence, abs_tol=1e-6):
             return ""
         return (
-            f"its {self.stated_in} is {level_cell(row, self.stated_in)}; give --confidence "
+            f"its {self.stated_in} is {_level_cell(row, self.stated_in)}; give --confidence "
             f"{stated:g}, or remove that column if it is not the interval's level"
         )
 
     def _stated_level(self, row: Row) -> float | None:
         if not self.stated_in or _cell(row, _LOWER + _UPPER) is None:
             return None
-        cell = str(level_cell(row, self.stated_in))
-        if (level := read_level(self.stated_in, cell)) is None and re.search(r"\d", cell):
+        cell = str(_level_cell(row, self.stated_in))
+        if (level := _read_level(self.stated_in, cell)) is None and re.search(r"\d", cell):
             raise ValueError(f"its {self.stated_in}, {cell}, is not a level such as 0.9")
         return level
 
@@ -116,7 +131,7 @@ class Layout:
                 )
 
 
-def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> Layout:
+def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> ForecastLayout:
     """Return the layout of a file's rows. `model` chooses among columns such as "ETS-lo-90"."""
     names = column_names(rows)
     models = models_in(rows)
@@ -125,8 +140,7 @@ def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> Layo
         own = _columns_of_model(names, models, model)
     elif "median" in names:
         own = {"median": 0.5} | own
-    bounded = [(row, _width(row)) for row in rows if _cell(row, _LOWER + _UPPER) is not None]
-    return Layout(confidence, own, _levels_are_percentiles(rows), level_column(bounded))
+    return ForecastLayout(confidence, own, _levels_are_percentiles(rows), _level_column(rows))
 
 
 def models_in(rows: Sequence[Row]) -> list[str]:
@@ -150,7 +164,7 @@ def is_layout_column(name: str, names: Collection[str]) -> bool:
     """Return whether a column, among these, holds quantiles or says which they are."""
     if name in (*_VALUES, *_OUTPUT_TYPES):
         return any(other in names for other in _QUANTILES)
-    is_level = name in (*_QUANTILES, *LEVEL_COLUMNS) and name not in SPANS
+    is_level = name in (*_QUANTILES, *_LEVEL_COLUMNS) and name not in _SPANS
     return is_level or is_forecast_column(name) or name.endswith("median")
 
 
@@ -165,6 +179,11 @@ def is_quantile(row: Row) -> bool:
     if _cell(row, _QUANTILES) is None or _cell(row, _VALUES) is None:
         return False
     return str(row.first(_OUTPUT_TYPES) or "quantile").lower() in ("quantile", "quantiles")
+
+
+def _cell(row: Row, names: Sequence[str]) -> object:
+    """Return the first of these cells that is filled in. R writes an empty one as NA."""
+    return row.first(name for name in names if row.fields.get(name) != "NA")
 
 
 def _columns_of_model(names: list[str], models: list[str], model: str) -> dict[str, float]:
@@ -185,7 +204,7 @@ def _letters(model: str) -> str:
 
 def _bound_columns(names: Iterable[str], model: str | None) -> dict[str, float]:
     return {
-        bound[0]: interval_levels(_number(bound) / 100)[not bound["side"].startswith("lo")]
+        bound[0]: interval_levels(_number_in_name(bound) / 100)[not bound["side"].startswith("lo")]
         for bound in map(_BOUND.fullmatch, names)
         if bound and bound["model"] == model
     }
@@ -194,33 +213,16 @@ def _bound_columns(names: Iterable[str], model: str | None) -> dict[str, float]:
 def _quantile_columns(names: Iterable[str]) -> dict[str, float]:
     found = list(filter(None, map(_QUANTILE.fullmatch, names)))
     # The q0.5 beside q0.95 is the median, and the one beside q99.5 is not.
-    shares = {"", *(one["mark"] for one in found if 0.5 < _number(one) < 1)}
+    shares = {"", *(one["mark"] for one in found if 0.5 < _number_in_name(one) < 1)}
     return {
-        one[0]: _number(one) / (1 if one["mark"] in shares and _number(one) < 1 else 100)
+        one[0]: _number_in_name(one)
+        / (1 if one["mark"] in shares and _number_in_name(one) < 1 else 100)
         for one in found
     }
 
 
-def _number(column: re.Match[str]) -> float:
+def _number_in_name(column: re.Match[str]) -> float:
     return float(column["number"].replace("_", "."))
-
-
-def _cell(row: Row, names: Sequence[str]) -> object:
-    """Return the first of these cells that is filled in. R writes an empty one as NA."""
-    return row.first(name for name in names if row.fields.get(name) != "NA")
-
-
-def _width(row: Row) -> float:
-    try:
-        lower, upper = (float(str(_cell(row, side)).replace(",", ".")) for side in (_LOWER, _UPPER))
-    except ValueError:
-        return math.nan
-    return upper - lower
-
-
-def _share(cell: object) -> float:
-    # A level is never in the thousands, so a comma in it is the decimal mark.
-    return number_cell(str(cell).replace(",", "."), NumberStyle(), "share")
 
 
 def _levels_are_percentiles(rows: Sequence[Row]) -> bool:
@@ -231,3 +233,73 @@ def _levels_are_percentiles(rows: Sequence[Row]) -> bool:
             if "%" not in cell:
                 are_large.append(_share(cell) > 1)
     return sum(are_large) > len(are_large) / 2
+
+
+def _share(cell: object) -> float:
+    # A level is never in the thousands, so a comma in it is the decimal mark.
+    return number_cell(str(cell).replace(",", "."), NumberStyle(), "share")
+
+
+def _level_column(all_rows: Sequence[Row]) -> str:
+    """Return the column that states the level of each row's bounds, or ""."""
+    rows = [row for row in all_rows if _cell(row, _LOWER + _UPPER) is not None]
+    names = {*column_names(rows), *(tidy_fields(rows[0].envelope) if rows else ())}
+    for name in (name for name in _LEVEL_COLUMNS if name in names):
+        if name in _SURE_LEVELS or _look_like_levels(name, rows):
+            return name
+    return ""
+
+
+def _look_like_levels(name: str, rows: list[Row]) -> bool:
+    """Return whether most of a column's numbers are usual levels, or all are one round level."""
+    cells = ((str(_level_cell(row, name)), row) for row in rows)
+    numbers = [(cell, n, row) for cell, row in cells if (n := _level_number(cell)) is not None]
+    are_widths = all(math.isclose(number, _width(row), rel_tol=0.005) for _, number, row in numbers)
+    if not numbers or (name in _SPANS and are_widths):
+        return False
+    percents = [round(100 * (_read_level(name, cell) or 0), 2) for cell, _, _ in numbers]
+    if 2 * sum(percent in _USUAL_LEVELS for percent in percents) >= len(percents):
+        return True
+    is_share = numbers[0][1] < 1 or "%" in numbers[0][0]
+    return len(set(percents)) == 1 and percents[0] in range(1 if is_share else 50, 100)
+
+
+def _width(row: Row) -> float:
+    try:
+        lower, upper = (float(str(_cell(row, side)).replace(",", ".")) for side in (_LOWER, _UPPER))
+    except ValueError:
+        return math.nan
+    return upper - lower
+
+
+def _level_cell(row: Row, name: str) -> object:
+    """Return a row's cell of this name, which JSON may give once beside all its records."""
+    return row.fields.get(name) if name in row.fields else tidy_fields(row.envelope).get(name)
+
+
+def _read_level(name: str, cell: str) -> float | None:
+    """Return the level that a cell of this column states, or None for any other kind of cell.
+
+    >>> [_read_level("level", cell) for cell in ("0,95", "95", "95% CI", "national", "762")]
+    [0.95, 0.95, 0.95, None, None]
+    """
+    if (number := _level_number(cell)) is None:
+        return None
+    share = number / 100 if "%" in cell or number > 1 else number
+    # SciPy's alpha was the level itself.
+    is_complement = name in _COMPLEMENTS and 0 < share < 0.5
+    return round(1 - share if is_complement else share, 6) if 0 <= share < 1 else None
+
+
+@lru_cache(maxsize=1024)
+def _level_number(cell: str) -> float | None:
+    """Return the one number in a cell that has no other words than a level may have."""
+    text = (
+        _WORDS_OF_A_LEVEL.sub("", normalize("NFKC", cell).lower())
+        .replace("%", "")
+        .replace(",", ".")
+    )
+    try:
+        return number if math.isfinite(number := float(text)) else None
+    except ValueError:
+        return None

@@ -12,30 +12,41 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import (
     NumberStyle,
     date_cell,
+    loosely,
     number_cell,
     number_style,
     text_cell,
 )
-from quantsight_tasks.files.rows import Row, column_names
+from quantsight_tasks.files.rows import MissingHeaderError, Row, column_names
+from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.records import Forecast, Question
 from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.runs.forecast_columns import (
-    Layout,
+    ForecastLayout,
     find_layout,
     is_forecast_column,
     is_from_prophet,
+    is_layout_column,
     is_quantile,
     models_in,
 )
-from quantsight_tasks.runs.forecast_dates import HUB_ORIGINS
-from quantsight_tasks.runs.forecast_matching import IDS, Matcher, Unasked, find_matcher
-from quantsight_tasks.runs.forecast_rows import LAYOUTS, chosen_rows, read_forecast_rows
+from quantsight_tasks.runs.forecast_matching import (
+    HUB_ORIGINS,
+    IDS,
+    Matcher,
+    Unasked,
+    date_columns,
+    find_matcher,
+    matching_columns,
+)
 from quantsight_tasks.sets.labels import SeriesLabels
 
+MAX_ROWS = 1_000_000
 MAX_PROBLEMS_SHOWN = 50
 
 _ORIGINS = (*HUB_ORIGINS, "cutoff")
+_LAYOUTS = "id, lower and upper, or id, quantile and value. A series and a date may replace the id"
 
 
 class FileForecasts(NamedTuple):
@@ -91,7 +102,7 @@ def read_file_forecasts(
     rows = read_forecast_rows(path, labels, wanted)
     is_in_header = "model" in wanted and "model" not in column_names(rows) and models_in(rows)
     model = " and ".join(wanted.pop("model")) if is_in_header else ""
-    rows = chosen_rows(rows, wanted, path)
+    rows = _chosen_rows(rows, wanted, path)
     layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
     if confidence is None and not layout.stated_in and is_from_prophet(rows):
         raise UserError(
@@ -118,8 +129,48 @@ def read_file_forecasts(
     return FileForecasts(by_id, has_nine, len(unasked), gone, remarks, obstacle)
 
 
+def read_forecast_rows(path: Path, labels: SeriesLabels, chosen: Collection[str] = ()) -> list[Row]:
+    """Return the rows below the header that names an id, or else a date and a forecast."""
+    known = {*matching_columns(labels), *chosen, "unit"}
+
+    def is_used(name: str, names: Collection[str]) -> bool:
+        return name in known or is_layout_column(name, names)
+
+    headers = [
+        (IDS, lambda name: name not in IDS),
+        (tuple(date_columns(labels)), is_forecast_column),
+    ]
+    for keys, also in headers:
+        try:
+            rows = list(islice(read_rows(path, [keys], also, is_used), MAX_ROWS + 1))
+        except MissingHeaderError as error:
+            found = error.found
+            continue
+        if len(rows) > MAX_ROWS:
+            raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Keep fewer quantiles.")
+        return rows
+    raise UserError(f"{path} {found}. Name its columns {_LAYOUTS}.")
+
+
+def _chosen_rows(rows: list[Row], where: Mapping[str, Sequence[str]], path: Path) -> list[Row]:
+    """Keep the rows that `--where` asks for, and those that can't be read."""
+    for name, values in where.items():
+        cells = dict.fromkeys(text_cell(row.fields[name]) for row in rows if name in row.fields)
+        if not cells:
+            names = column_names(rows)
+            raise UserError(f"{path} has no column {name!r}. It has: {', '.join(names)}.")
+        if absent := [value for value in values if loosely(value) not in map(loosely, cells)]:
+            some = ", ".join(map(repr, islice(cells, 20)))
+            raise UserError(
+                f"No row of {path} has the {name} {absent[0]!r}. Its rows have: {some}."
+            )
+        kept = {cell for cell in cells if loosely(cell) in map(loosely, values)}
+        rows = [row for row in rows if row.problem or text_cell(row.fields.get(name, "")) in kept]
+    return rows
+
+
 def _collect(
-    rows: list[Row], layout: Layout, match: Matcher
+    rows: list[Row], layout: ForecastLayout, match: Matcher
 ) -> tuple[list[_RowsOfQuestion], list[Unasked]]:
     """Return each question's forecast, and what each row that the set doesn't ask is about."""
     style = number_style(rows, layout.number_columns)
@@ -139,9 +190,8 @@ def _collect(
                 continue
             key = question.id
             _check_unit(row, question)
-            _add(
-                forecasts.setdefault(key, _RowsOfQuestion(question, row)), cells, row, layout, style
-            )
+            forecast = forecasts.setdefault(key, _RowsOfQuestion(question, row))
+            _add(forecast, cells, row, layout, style)
         except UserError:
             raise
         except ValueError as error:
@@ -149,7 +199,11 @@ def _collect(
     for id, forecast in forecasts.items():
         for cause in _faults(forecast, layout):
             problems.setdefault(id, f"{forecast.row.place}: {id!r} {cause}")
-    _refuse(list(problems.values()))
+    if problems:
+        lines = ["Mend these rows of the forecasts file:", *problems.values()]
+        if (unshown := len(problems) - MAX_PROBLEMS_SHOWN) > 0:
+            lines[-unshown:] = [f"... and {unshown:,} more."]
+        raise UserError("\n".join(lines))
     return list(forecasts.values()), unasked
 
 
@@ -163,7 +217,7 @@ def _add(
     forecast: _RowsOfQuestion,
     cells: dict[float, object],
     row: Row,
-    layout: Layout,
+    layout: ForecastLayout,
     style: NumberStyle,
 ) -> None:
     sides = dict(zip(layout.bounds, ("lower", "upper"), strict=True))
@@ -183,7 +237,7 @@ def _add(
                 forecast.flaw = f"{row.place}: its {level:g} quantile: {error}"
 
 
-def _repeat(question: Question, earlier: Row, row: Row, layout: Layout) -> ValueError:
+def _repeat(question: Question, earlier: Row, row: Row, layout: ForecastLayout) -> ValueError:
     """Return the error for a second forecast. One that `--where` could mend stops the reading."""
     repeat = f"the id {question.id!r} repeats {earlier.place.rpartition(', ')[2]}"
     differing = [
@@ -202,7 +256,7 @@ def _repeat(question: Question, earlier: Row, row: Row, layout: Layout) -> Value
     )
 
 
-def _faults(forecast: _RowsOfQuestion, layout: Layout) -> Iterator[str]:
+def _faults(forecast: _RowsOfQuestion, layout: ForecastLayout) -> Iterator[str]:
     values, levels = forecast.values, layout.bounds
     if values.keys().isdisjoint(levels) and (other := layout.other_level(forecast.row)):
         yield f"has no {layout.confidence * 100:g}% interval: {other}"
@@ -216,14 +270,6 @@ def _faults(forecast: _RowsOfQuestion, layout: Layout) -> Iterator[str]:
         yield f"has reversed bounds: the lower, {lower}, is above the upper, {upper}"
 
 
-def _refuse(problems: list[str]) -> None:
-    if problems:
-        unshown = len(problems) - MAX_PROBLEMS_SHOWN
-        more = [f"... and {unshown:,} more."] if unshown > 0 else []
-        lines = ["Mend these rows of the forecasts file:", *problems[:MAX_PROBLEMS_SHOWN], *more]
-        raise UserError("\n".join(lines))
-
-
 def _left_out(unasked: list[Unasked]) -> Iterator[str]:
     for is_dropped, what in (
         (True, "questions that this edition of the set has dropped"),
@@ -234,7 +280,7 @@ def _left_out(unasked: list[Unasked]) -> Iterator[str]:
 
 
 def _why_empty(
-    path: Path, layout: Layout, unasked: list[Unasked], questions: Sequence[Question]
+    path: Path, layout: ForecastLayout, unasked: list[Unasked], questions: Sequence[Question]
 ) -> str:
     if unasked and all(row.is_dropped for row in unasked):
         return (
@@ -255,7 +301,7 @@ def _why_empty(
             f"{path} has the quantiles {', '.join(f'{level:g}' for level in levels)}, but not "
             f"{low:g} and {high:g}. Add them, or give another --confidence."
         )
-    return f"{path} holds no forecast. Fill in its columns: {LAYOUTS}."
+    return f"{path} holds no forecast. Fill in its columns: {_LAYOUTS}."
 
 
 def _obstacle_to_wis(forecast: _RowsOfQuestion) -> str:

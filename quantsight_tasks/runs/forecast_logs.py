@@ -24,24 +24,21 @@ def write_forecast_log(
     question_set: QuestionSet,
     name: str,
     log_dir: str,
-    *,
-    confidence: float = 0.9,
-    setting: str | None = None,
-    quantiles: bool = False,
+    setting: str | None,
 ) -> EvalLog:
     """Score forecasts and write their log. No model is called.
 
     Args:
-        forecasts: By question id. Questions with none are left out of the run.
+        forecasts: By question id, all of one level and form. Questions with none are left out.
         question_set: The questions that they answer.
         name: The run's name in reports.
         log_dir: Where the log goes.
-        confidence: The level of the intervals.
-        setting: The task whose board the run joins. By default, the board with the most models.
-        quantiles: Whether every forecast has the nine quantiles, and is scored by WIS too.
+        setting: The task whose board the run joins. With None, the one with the most models.
     """
     if not (label := read_label(name)):
         raise UserError("The name is empty. Give the name that the run should have in reports.")
+    first = next(iter(forecasts.values()))
+    confidence, quantiles = first.confidence, first.asks_quantiles
     in_set = {"questions_in_set": len(question_set.questions)}
     record = record_run(question_set, None, label).model_copy(update=in_set)
     covered = [question for question in question_set.questions if question.id in forecasts]
