@@ -16,7 +16,7 @@ from benchmarks.measuring import Result, report, seconds
 from quantsight_tasks.files.folders import DATASETS
 from quantsight_tasks.retrieval import embedders
 from quantsight_tasks.retrieval.articles import ArticleReader
-from quantsight_tasks.retrieval.chunking import split_article
+from quantsight_tasks.retrieval.building import split_article
 
 NEWS = Path(__file__).resolve().parents[2] / "shared" / "data" / "news" / "lk_news"
 CHUNKS = 320
@@ -48,7 +48,7 @@ def results(source):
     chunks = (
         chunk.embedded_text
         for article in ArticleReader([("date", "date_str")]).read([source])
-        for chunk in split_article(article, embedder.count_tokens, embedder.chunk_tokens)
+        for chunk in split_article(article, embedder)
     )
     texts = list(islice(chunks, CHUNKS))
 

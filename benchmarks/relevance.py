@@ -77,7 +77,7 @@ def results(file):
 
     def search_as_format_1(query, cutoff, count):
         vector = embedder.embed([query])[0]
-        return index.store.passages(format_1.best(query, vector, cutoff, count, None))
+        return format_1.passages(format_1.best(query, vector, cutoff, count, None))
 
     for (what, target), held_out, plain, tuning in zip(
         TARGETS.items(),

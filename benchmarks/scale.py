@@ -57,7 +57,7 @@ def articles(first_chunk, last_chunk):
 
 def build(folder, old_size, new_size):
     write_json_lines(folder / "articles" / f"{new_size}.jsonl", articles(old_size, new_size))
-    with patch.object(building, "load_embedder", lambda _: InstantEmbedder()):
+    with patch.object(building, "load_embedder", lambda *_: InstantEmbedder()):
         elapsed = seconds(building.build_index, [folder / "articles"], str(folder / "index"))
     disk = sum(file.stat().st_size for file in (folder / "index").rglob("*")) / 1e9
     return {"build_seconds": elapsed, "build_memory_gb": peak_gigabytes(), "disk_gb": disk}

@@ -12,16 +12,15 @@ import numpy as np
 from benchmarks import synthetic
 from benchmarks.measuring import Result, report, seconds
 from quantsight_tasks.progress import progress
-from quantsight_tasks.retrieval.articles import Article
-from quantsight_tasks.retrieval.batches import Batch, BufferedWriter
-from quantsight_tasks.retrieval.chunk_ids import rows_between
+from quantsight_tasks.retrieval.articles import Article, rows_between
+from quantsight_tasks.retrieval.building import Batch, BufferedWriter
 from quantsight_tasks.retrieval.embedders import EmbedderSpec
-from quantsight_tasks.retrieval.manifest import Manifest
-from quantsight_tasks.retrieval.rankers.meaning import MeaningRanker
+from quantsight_tasks.retrieval.ranking import MeaningRanker
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.retrieval.store import Store, date_filter
+from quantsight_tasks.retrieval.store import IndexManifest, Store, date_filter
 
 TURNS = 4
+NO_ROWS = np.empty(0, np.intp)
 CROWD = 3000
 CROWDED = synthetic.vectors(np.random.default_rng(5), 1)[0]
 
@@ -36,7 +35,7 @@ def fill(folder, count, rng):
     articles = [Article(synthetic.text(rng, 10), synthetic.day(day)) for day in days]
     ids = np.array([f"{article.key}-0" for article in articles])
     order = np.argsort(ids)
-    store = Store.create(folder, Manifest(embedder=EmbedderSpec()))
+    store = Store.create(folder, IndexManifest(embedder=EmbedderSpec()))
     writer = BufferedWriter(store, count)
     with progress(f"Storing {count:,} chunks", count) as advance:
         for rows in np.array_split(order, count // 125):
@@ -80,7 +79,7 @@ def recall(index, ids, vectors, cutoff, queries):
     ranker, eligible = MeaningRanker(index.store, ids), rows_between(ids, date.min, cutoff)
     return fmean(
         len(
-            set(ranker.nearest(vector, eligible)[0][:10])
+            set(ranker.nearest(vector, eligible, NO_ROWS)[0][:10])
             & set(np.argpartition(-(vectors[: eligible.stop] @ vector), 10)[:10])
         )
         / 10

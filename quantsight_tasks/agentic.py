@@ -6,8 +6,7 @@ from quantsight_tasks.defaults import DEFAULT_EFFORT, DEFAULT_SET
 from quantsight_tasks.guards.arguments import TaskArguments
 from quantsight_tasks.questions import QuestionSet
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.retrieval.set_corpus import has_corpus
-from quantsight_tasks.retrieval.set_index import open_index
+from quantsight_tasks.retrieval.set_index import has_corpus, open_index
 from quantsight_tasks.solver import interval_solver
 from quantsight_tasks.task import prepare_task
 

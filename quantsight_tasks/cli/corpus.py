@@ -1,10 +1,9 @@
 """Defines `quantsight corpus`, which downloads and extracts dated news articles."""
 
 from datetime import date
-from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,14 +20,6 @@ app = typer.Typer(
 )
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the articles.")]
-
-
-class Executor(StrEnum):
-    """Lists the choices of `--executor`."""
-
-    local = "local"
-    ray = "ray"
-    slurm = "slurm"
 
 
 @app.command()
@@ -63,16 +54,14 @@ def fetch(
 
     Example: quantsight corpus fetch --from-wikipedia --to 2025-08-31 --out wikipedia
     """
+    from quantsight_tasks.news.fetching import fetch_current_events, fetch_news
+
     check_window(first or last, last, "--from", "--to")
     if from_wikipedia:
-        from quantsight_tasks.news.current_events import fetch_current_events
-
         if source:
             raise UserError("--source chooses sites of forecast-news. Leave it out for Wikipedia.")
         print_facts(fetch_current_events(first, last, out, mirror, dry_run=dry_run), as_json)
         return
-    from quantsight_tasks.news.fetching import fetch_news
-
     if mirror or not first:
         raise UserError("Give --from DATE for forecast-news, or --from-wikipedia (with --mirror).")
     summary = fetch_news(first, last, domains_of(source or PAPER_OUTLETS), out, dry_run=dry_run)
@@ -95,7 +84,9 @@ def extract(
     first: Annotated[date | None, date_option("Keep nothing published earlier.", "--from")] = None,
     last: Annotated[date | None, date_option("Keep nothing crawled later.", "--to")] = None,
     language: Annotated[str, typer.Option(help="A two-letter code, or all.")] = "en",
-    executor: Annotated[Executor, typer.Option(help="Where the shards run.")] = Executor.local,
+    executor: Annotated[
+        Literal["local", "ray", "slurm"], typer.Option(help="Where the shards run.")
+    ] = "local",
     workers: Annotated[int | None, typer.Option(min=1, help="Shards at once.")] = None,
     partition: Annotated[str | None, typer.Option(help="Slurm's partition.")] = None,
     time: Annotated[str, typer.Option(help="Slurm's time limit for one archive.")] = "02:00:00",
@@ -108,8 +99,7 @@ def extract(
     """
     if not all(map(find_spec, ("datatrove", "py3langid", "trafilatura", "warcio"))):
         raise UserError("This needs the crawl extra. In the checkout, run: pip install '.[crawl]'")
-    from quantsight_tasks.news.archives import PageFilter
-    from quantsight_tasks.news.extraction import ExecutorOptions, extract_news
+    from quantsight_tasks.news.extraction import ExecutorOptions, PageFilter, extract_news
 
     code = language.strip().lower()
     if len(code) != 2 and code != "all":
@@ -120,10 +110,10 @@ def extract(
     )
     check_window(wanted.first, wanted.last, "--from", "--to")
     with reserve_stdout_for_json(as_json):
-        options = ExecutorOptions(executor.value, workers, partition, time, qos)
+        options = ExecutorOptions(executor, workers, partition, time, qos)
         summary = extract_news(warc_location, wanted, out, options)
     print_facts(summary, as_json)
-    if summary["unfinished"] and executor is Executor.slurm:
+    if summary["unfinished"] and executor == "slurm":
         say("The shards are submitted. When Slurm has run them, run this again to check.")
     elif summary["unfinished"]:
         raise UserError("Some archives failed, as logged above. Run this again to retry those.")

@@ -18,10 +18,7 @@ from quantsight_tasks.cli.options import (
     article_reader,
     check_window,
 )
-from quantsight_tasks.cli.printing import (
-    print_facts,
-    reserve_stdout_for_json,
-)
+from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
@@ -62,28 +59,24 @@ def from_news(
     Example: quantsight questions from-news news/ --cutoff 2025-08-31 --until 2026-01-31
     --model openai/gpt-5.4 --max-cost 20 --out my.jsonl
     """
-    from quantsight_tasks.news.pipeline import Pipeline, rejected_file
-    from quantsight_tasks.news.spending import Models
-    from quantsight_tasks.news.task import Plan
-    from quantsight_tasks.news.window import (
-        ASSUMPTIONS,
-        candidate_articles,
-        estimate_cost,
-    )
+    from quantsight_tasks.news.costs import ASSUMPTIONS, PaidModels, estimate_cost
+    from quantsight_tasks.news.drafting import NewsSettings
+    from quantsight_tasks.news.pipeline import Pipeline, candidate_articles, rejected_file
 
     check_window(cutoff, until, "--cutoff", "--until")
-    plan = Plan(cutoff, until, model, reviewer or model, index)
-    models = Models(plan.model, plan.reviewer, max_cost, parse_prices(price))
+    settings = NewsSettings(cutoff, until, model, reviewer or model, index)
+    models = PaidModels(settings.model, settings.reviewer, max_cost, parse_prices(price))
     reader = article_reader(field, date_order, pick_date=min, ignore_date=ignore_date)
     if dry_run:
-        with candidate_articles(articles, reader, plan, seed) as candidates:
-            _print(candidates.counts | estimate_cost(candidates, plan, count, models), as_json)
+        with candidate_articles(articles, reader, settings, seed) as candidates:
+            estimate = estimate_cost(candidates.articles, count, settings.passages, models)
+        _print(candidates.counts | estimate, as_json)
         say(ASSUMPTIONS)
         return
-    pipeline = Pipeline(plan, models, count, seed, log_dir)
+    pipeline = Pipeline(settings, models, count, seed, log_dir)
     with reserve_stdout_for_json(as_json):
         pipeline.prepare(out)
-        with candidate_articles(articles, reader, plan, seed) as candidates:
+        with candidate_articles(articles, reader, settings, seed) as candidates:
             pipeline.run(candidates)
     _print(pipeline.write(out, candidates.counts), as_json)
     _report_shortfalls(pipeline)

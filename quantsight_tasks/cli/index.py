@@ -122,7 +122,7 @@ def info(index: Location, as_json: Json = False) -> None:
 
     Example: quantsight index info my-index
     """
-    from quantsight_tasks.retrieval.search import open_store
+    from quantsight_tasks.retrieval.store import open_store
 
     store = open_store(index)
     manifest, embedder = store.manifest, store.manifest.embedder.without_credentials()

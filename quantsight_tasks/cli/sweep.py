@@ -78,7 +78,7 @@ def sweep(
     """
     from quantsight_tasks.guards import contamination
     from quantsight_tasks.questions import load_set
-    from quantsight_tasks.retrieval.set_corpus import has_corpus
+    from quantsight_tasks.retrieval.set_index import has_corpus
     from quantsight_tasks.runs import sweep as sweeps
 
     chosen = _choose_experiments(experiment or ["main"], quantiles)

@@ -1,5 +1,7 @@
-"""Downloads days of news from the `forecast-news` data set on the Hugging Face hub."""
+"""Downloads days of news into a folder: from the `forecast-news` data set, or from Wikipedia."""
 
+import hashlib
+import json
 import re
 import shutil
 from collections import defaultdict
@@ -9,18 +11,16 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-import pyarrow
+import huggingface_hub as hub
 import yaml
-from huggingface_hub import HfApi, RepoFile, hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError
-from pyarrow import parquet
 from rich.filesize import decimal
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.tables import read_rows
-from quantsight_tasks.files.writing import atomic_write, write_json_lines
+from quantsight_tasks.files.writing import atomic_write, write_bytes, write_json_lines
 from quantsight_tasks.news.outlets import is_from
 from quantsight_tasks.progress import progress, say
+from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.articles import RECORD_FILE
 
 REPOSITORY = "shash42/forecast-news"
@@ -36,7 +36,12 @@ def fetch_news(
     Each day stays at the first of the folder's revisions that has it, so a second call resumes the
     first. Days that they all lack come from the newest revision.
     """
-    record = _earlier_record(out, domains)
+    record = _read_record(out)
+    if record and record["repository"] != REPOSITORY:
+        raise UserError(f"{out} was fetched from {record['repository']}. Use another --out.")
+    if record and record["sources"] != domains:
+        earlier = ", ".join(record["sources"]) or "all"
+        raise UserError(f"{out} was fetched for other sources ({earlier}). Use another --out.")
     days = [first + timedelta(days=n) for n in range((min(last, date.today()) - first).days + 1)]
     used = [record["revision"], *record.get("later_revisions", [])] if record else []
     with _hub_errors():
@@ -64,8 +69,7 @@ def fetch_news(
     if dry_run:
         return summary
     record = {"repository": REPOSITORY, **revisions, "sources": domains}
-    with atomic_write(out / RECORD_FILE) as temporary:
-        temporary.write_text(yaml.safe_dump(record), encoding="utf-8")
+    write_bytes(out / RECORD_FILE, yaml.safe_dump(record).encode())
     with progress("Downloading", len(wanted)) as advance:
         for file in wanted:
             _download(file.path, revision_of[file.path], domains, out)
@@ -74,22 +78,65 @@ def fetch_news(
     return summary | {"articles": sum(_count_rows(out / file.path) for file in files)}
 
 
-def _earlier_record(out: Path, domains: list[str]) -> dict[str, Any]:
-    if not (out / RECORD_FILE).exists():
-        return {}
-    record: dict[str, Any] = yaml.safe_load((out / RECORD_FILE).read_text(encoding="utf-8"))
-    if record["repository"] != REPOSITORY:
-        raise UserError(f"{out} was fetched from {record['repository']}. Use another --out.")
-    if record["sources"] != domains:
-        earlier = ", ".join(record["sources"]) or "all"
-        raise UserError(f"{out} was fetched for other sources ({earlier}). Use another --out.")
-    return record
+def fetch_current_events(
+    first: date | None, last: date, out: Path, location: str | None, *, dry_run: bool = False
+) -> dict[str, Any]:
+    """Write the versions of Wikipedia's events up to `last`, and return a summary.
+
+    Its `revision` and `sha256` are those by which a set pins the pages as they stood on `last`.
+
+    Args:
+        first: The first day, or None for the mirror's first.
+        location: The mirror's URL or a clone's folder, or None for the default.
+    """
+    record = _read_record(out)
+    if record and record.get("repository") != wikipedia.MIRROR_URL:
+        raise UserError(f"{out} holds another source. Use another --out.")
+    if not record and (out / wikipedia.ARTICLES_FILE).exists():
+        raise UserError(f"{out} already holds a {wikipedia.ARTICLES_FILE}. Use another --out.")
+    mirror = wikipedia.open_mirror(location)
+    commits = [commit for commit in wikipedia.daily_commits(mirror) if commit.day <= last]
+    if not commits:
+        raise UserError(
+            f"This copy of the mirror starts on {mirror.commits()[0].day}, after {last}. Give a "
+            "later --to, or a clone with the whole history."
+        )
+    rows = wikipedia.read_history(mirror, commits, first or wikipedia.FIRST_DAY, last)
+    content = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode()
+    events = wikipedia.standing_events(content)
+    if not events:
+        raise UserError(f"On {last} the mirror held no events for those days. Check the dates.")
+    summary = {
+        "revision": commits[-1].sha,
+        "as_of": str(last),
+        "first_day": str(events[0].date),
+        "last_day": str(events[-1].date),
+        "days": len({event.date for event in events}),
+        "articles": len(events),
+        "versions": len(rows),
+        "bytes": len(content),
+        "sha256": hashlib.sha256(wikipedia.articles_file(events)).hexdigest(),
+        "credit": wikipedia.CREDIT,
+    }
+    if not dry_run:
+        record = {"repository": wikipedia.MIRROR_URL} | summary
+        write_bytes(out / RECORD_FILE, yaml.safe_dump(record, sort_keys=False).encode())
+        write_bytes(out / wikipedia.ARTICLES_FILE, content)
+    return summary
 
 
-def _files_by_revision(days: list[date], used: list[str]) -> dict[str, dict[date, list[RepoFile]]]:
+def _read_record(out: Path) -> dict[str, Any]:
+    """Return what a folder says of an earlier fetch into it, if there was one."""
+    file = out / RECORD_FILE
+    return yaml.safe_load(file.read_bytes()) if file.exists() else {}
+
+
+def _files_by_revision(
+    days: list[date], used: list[str]
+) -> dict[str, dict[date, list["hub.RepoFile"]]]:
     """Return each day's files, under the first revision that has it: a used one, or the newest."""
     found = {}
-    newest = str(HfApi().dataset_info(REPOSITORY, expand=["sha"]).sha)
+    newest = str(hub.HfApi().dataset_info(REPOSITORY, expand=["sha"]).sha)
     for revision in dict.fromkeys([*used, newest]):
         if by_day := _files_by_day(days, revision):
             found[revision] = by_day
@@ -97,7 +144,7 @@ def _files_by_revision(days: list[date], used: list[str]) -> dict[str, dict[date
     return found
 
 
-def _files_by_day(days: list[date], revision: str) -> dict[date, list[RepoFile]]:
+def _files_by_day(days: list[date], revision: str) -> dict[date, list["hub.RepoFile"]]:
     """Return each day's files: its Parquet ones, which are smaller, or else its JSON Lines."""
     by_day = defaultdict(list)
     months = sorted({f"{day:%Y/%m}" for day in days})
@@ -114,20 +161,25 @@ def _files_by_day(days: list[date], revision: str) -> dict[date, list[RepoFile]]
     }
 
 
-def _month_files(month: str, revision: str) -> list[RepoFile]:
+def _month_files(month: str, revision: str) -> list["hub.RepoFile"]:
+    from huggingface_hub.errors import EntryNotFoundError
+
     try:
-        entries = HfApi().list_repo_tree(
+        entries = hub.HfApi().list_repo_tree(
             REPOSITORY, month, recursive=True, revision=revision, repo_type="dataset"
         )
-        return [entry for entry in entries if isinstance(entry, RepoFile)]
+        return [entry for entry in entries if isinstance(entry, hub.RepoFile)]
     except EntryNotFoundError:
         return []
 
 
 def _download(name: str, revision: str, domains: list[str], out: Path) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
     with _hub_errors():
         options: dict[str, Any] = {"repo_type": "dataset", "local_dir": out / ".download"}
-        whole = Path(hf_hub_download(REPOSITORY, name, revision=revision, **options))
+        whole = Path(hub.hf_hub_download(REPOSITORY, name, revision=revision, **options))
     if whole.suffix == ".parquet":
         table = parquet.read_table(whole)
         keep = [is_from(source or "", domains) for source in table["source"].to_pylist()]
@@ -141,6 +193,8 @@ def _download(name: str, revision: str, domains: list[str], out: Path) -> None:
 
 
 def _count_rows(file: Path) -> int:
+    from pyarrow import parquet
+
     if file.suffix == ".parquet":
         return int(parquet.read_metadata(file).num_rows)
     return sum(1 for _ in read_rows(file, []))

@@ -1,41 +1,69 @@
-"""Writes a questions file from articles, in batches until enough questions have passed."""
+"""Writes a questions file from articles: chooses them, has them drafted, and groups by story."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import inspect_ai
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSample, read_eval_log_samples
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from scipy.cluster.hierarchy import DisjointSet
 
+from quantsight_tasks import upgrade
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import without_dates
 from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.guards.monitor import load_model
 from quantsight_tasks.hashing import shuffle_key
-from quantsight_tasks.news import stories
-from quantsight_tasks.news.spending import Models
-from quantsight_tasks.news.task import Plan, Rejection, Step, Verdicts, drafting_task
-from quantsight_tasks.news.window import CandidateArticles
+from quantsight_tasks.news import prompts
+from quantsight_tasks.news.costs import PaidModels
+from quantsight_tasks.news.drafting import NewsSettings, Rejection, Step, Verdicts, drafting_task
+from quantsight_tasks.news.prompts import Groups, read_reply
 from quantsight_tasks.prices import tokens_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.records import Question
-from quantsight_tasks.retrieval.articles import Article
+from quantsight_tasks.retrieval.articles import Article, ArticleReader, day_of_key, since_withdrawn
+from quantsight_tasks.retrieval.duplicates import Spool
 from quantsight_tasks.retrieval.search import Index
+from quantsight_tasks.sets.evidence import in_digits
 from quantsight_tasks.sets.repeats import asks_the_same, repeated_questions
+from quantsight_tasks.spending import CapReached
 
 SMALLEST_BATCH, FIRST_BATCH, LARGEST_BATCH = 10, 50, 500
 ARTICLES_BEFORE_GIVING_UP = 200
+MAX_QUESTIONS_IN_STORY = 6
+QUESTIONS_IN_ONE_CALL = 500
+# Figures for the window's last days are published after it.
+REPORTING_LAG = timedelta(days=90)
+
+
+class CandidateArticles(NamedTuple):
+    """Holds the articles' keys in the order of sending, their texts, and counts of all."""
+
+    keys: list[str]
+    spool: Spool
+    counts: dict[str, int]
+
+    def articles(self, count: int, start: int = 0) -> list[Article]:
+        """Return `count` articles from position `start` in the order of sending."""
+        return [self.spool[key] for key in self.keys[start : start + count]]
 
 
 @dataclass
 class Pipeline:
     """Runs `questions from-news` once, and collects the questions kept and rejected."""
 
-    plan: Plan
-    models: Models
+    settings: NewsSettings
+    models: PaidModels
     count: int
     seed: int
     log_dir: str
@@ -52,17 +80,17 @@ class Pipeline:
     def prepare(self, out: Path) -> None:
         """Check the output file, the models and the index, before anything is paid for."""
         _check_output(out)
-        for name in (self.plan.model, self.plan.reviewer):
+        for name in (self.settings.model, self.settings.reviewer):
             load_model(name)
-        if self.plan.index:
-            self.index = Index(self.plan.index)
-            self.index.check_ready(self.plan.cutoff)
+        if self.settings.index:
+            self.index = Index(self.settings.index)
+            self.index.check_ready(self.settings.cutoff)
 
     def run(self, candidates: CandidateArticles) -> None:
         """Draft, review and group questions until there are enough, or no more can be had."""
         available = len(candidates.keys)
         while size := self._next_batch_size(available):
-            self._draft(candidates.articles(self.articles_sent, size))
+            self._draft(candidates.articles(size, self.articles_sent))
             say(f"Questions so far: {len(self.kept):,}, from {self.articles_sent:,} articles")
             if not self._next_batch_size(available):
                 self._group()
@@ -72,15 +100,17 @@ class Pipeline:
     def write(self, out: Path, article_counts: dict[str, int]) -> dict[str, Any]:
         """Write the questions, the rejected drafts and a manifest, and return each step's count."""
         counts = article_counts | self._step_counts()
-        settings = asdict(self.plan) | {
+        manifest = asdict(self.settings) | {
             "index": self.index.store.location if self.index else None,
             "labels": "model-labelled",
             "count": self.count,
             "seed": self.seed,
+            "counts": counts,
+            upgrade.FORMAT_KEY: upgrade.FORMAT,
         }
         write_json_lines(rejected_file(out), (one.model_dump(mode="json") for one in self.rejected))
         if self.kept:
-            write_json(_manifest_file(out), settings | {"counts": counts})
+            write_json(_manifest_file(out), manifest)
             write_json_lines(out, (question.as_row() for question in self.kept))
         return counts
 
@@ -97,7 +127,7 @@ class Pipeline:
         return min(max(size, SMALLEST_BATCH), available - self.articles_sent)
 
     def _draft(self, articles: list[Article]) -> None:
-        samples = self._evaluate(drafting_task(articles, self.plan, self.index, self.models))
+        samples = self._evaluate(drafting_task(articles, self.settings, self.index, self.models))
         errors = [sample.error.message for sample in samples if sample.error]
         finished = [sample for sample in samples if sample.store_as(Verdicts).is_finished]
         if len(errors) > len(finished):
@@ -116,7 +146,7 @@ class Pipeline:
         listed = sorted(self.kept, key=lambda one: (one.domain, one.cluster, one.id))
         samples = []
         if len(listed) > 1 and not self.outage:
-            samples = self._evaluate(stories.grouping_task(listed, self.models))
+            samples = self._evaluate(_grouping_task(listed, self.models))
         replies = [sample.store["groups"] for sample in samples if "groups" in sample.store]
         self.failed_groupings = len(samples) - len(replies)
 
@@ -124,22 +154,22 @@ class Pipeline:
             numbers = (group for reply in replies for group in reply[name])
             return [[listed[n] for n in set(group) if 0 <= n < len(listed)] for group in numbers]
 
-        self.kept = stories.merge_stories(groups("same_story") + groups("same_quantity"), listed)
+        self.kept = _merge_stories(groups("same_story") + groups("same_quantity"), listed)
         for group in groups("same_quantity"):
             group.sort(key=self._preference)
             self._drop_repeats((copy, group[0]) for copy in group[1:])
-        extra = stories.beyond_story_limit(sorted(self.kept, key=self._preference))
+        extra = _beyond_story_limit(sorted(self.kept, key=self._preference))
         self._drop("story", [(one, f"{one.cluster} has enough questions") for one in extra])
 
     def _preference(self, question: Question) -> tuple[bool, int]:
         """Order scheduled questions first and the rest by chance, whatever their answers."""
         return question.kind != "scheduled", shuffle_key(self.seed, question.id)
 
-    def _evaluate(self, task: inspect_ai.Task) -> list[EvalSample]:
+    def _evaluate(self, task: Task) -> list[EvalSample]:
         logs = inspect_ai.eval(
             task,
-            model=self.plan.model,
-            model_roles={"drafter": self.plan.model, "reviewer": self.plan.reviewer},
+            model=self.settings.model,
+            model_roles={"drafter": self.settings.model, "reviewer": self.settings.reviewer},
             log_dir=self.log_dir,
         )
         if not logs or logs[0].status != "success":
@@ -183,6 +213,41 @@ class Pipeline:
         }
 
 
+@contextmanager
+def candidate_articles(
+    sources: Sequence[Path], reader: ArticleReader, settings: NewsSettings, seed: int
+) -> Iterator[CandidateArticles]:
+    """Yield the articles that hold a number and were first published after the cutoff.
+
+    Earlier articles are read too, since a later copy of one is not news.
+    """
+    with closing(Spool()) as spool:
+        originals = (
+            spool.add(_as_reports(reader.read(sources), settings.cutoff)) - spool.copies().keys()
+        )
+        last_day = settings.until + REPORTING_LAG
+        in_window = [key for key in originals if settings.cutoff < day_of_key(key) <= last_day]
+        read, undated, unreadable = (reader.counts[n] for n in ("read", "undated", "unreadable"))
+        if not in_window:
+            raise UserError(
+                f"None of the {read:,} articles was first published from {settings.cutoff} to "
+                f"{last_day}; {undated:,} have no date. Check the dates, or name the field with "
+                "--field date=NAME."
+            )
+        keys = [key for key in in_window if _holds_number(spool[key])]
+        if not keys:
+            raise UserError(f"None of the {len(in_window):,} articles in the window has a number.")
+        counts = {
+            "articles_read": read,
+            "articles_undated": undated,
+            "articles_unreadable": unreadable,
+            "articles_duplicate": read - undated - unreadable - len(originals),
+            "articles_in_window": len(in_window),
+            "articles_without_numbers": len(in_window) - len(keys),
+        }
+        yield CandidateArticles(sorted(keys, key=lambda key: shuffle_key(seed, key)), spool, counts)
+
+
 def rejected_file(out: Path) -> Path:
     """Return the path of the file of rejected drafts that goes beside `out`."""
     return out.with_suffix(".rejected.jsonl")
@@ -199,3 +264,81 @@ def _check_output(out: Path) -> None:
         raise UserError(f"{out} was not written by this command. Use another --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
     TemporaryFile(dir=out.parent).close()
+
+
+def _as_reports(articles: Iterable[Article], cutoff: date) -> Iterator[Article]:
+    """Yield the articles, with an edited one as its last version, dated by the day it tells of.
+
+    Of the days up to the cutoff every version is kept, so that a later copy of any is found.
+    """
+    versions: dict[str, Article] = {}
+    for article in articles:
+        if article.about_day:
+            versions[article.key] = article
+        else:
+            yield article
+    for key in versions.keys() - since_withdrawn(versions).keys():
+        version = versions[key]
+        if (day := version.about_day) and (day <= cutoff or not version.withdrawn_on):
+            yield replace(version, date=day, about_day=None, withdrawn_on=None)
+
+
+def _holds_number(article: Article) -> bool:
+    text = without_dates(f"{article.title} {article.text}")
+    return bool(re.search(r"\d", text) or re.search(r"\d", in_digits(text)))
+
+
+def _grouping_task(questions: Sequence[Question], models: PaidModels) -> Task:
+    """Return a task whose samples store the reviewer's `Groups` of positions in `questions`.
+
+    A long list takes several calls, so like questions should be next to each other.
+    """
+
+    @solver
+    def group_by_story() -> Solver:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
+            with suppress(CapReached, ValueError):
+                groups = read_reply(await models.ask("reviewer", state.messages), Groups)
+                state.store.set("groups", groups.model_dump())
+            return state
+
+        return solve
+
+    numbered = [(str(number), question.question) for number, question in enumerate(questions)]
+    starts = range(0, len(numbered), QUESTIONS_IN_ONE_CALL)
+    calls = (dict(numbered[start : start + QUESTIONS_IN_ONE_CALL]) for start in starts)
+    samples = [
+        Sample(prompts.chat_messages(prompts.GROUP, listed), id=number)
+        for number, listed in enumerate(calls, 1)
+    ]
+    return Task(
+        name="group_by_story", dataset=samples, solver=group_by_story(), fail_on_error=False
+    )
+
+
+def _merge_stories(
+    groups: Sequence[Sequence[Question]], questions: Sequence[Question]
+) -> list[Question]:
+    """Return the questions with each group's clusters merged, under their commonest name."""
+    sizes = Counter(question.cluster for question in questions)
+    stories = DisjointSet(sizes)
+    for group in groups:
+        for question in group[1:]:
+            stories.merge(group[0].cluster, question.cluster)
+    names = {
+        cluster: min(story, key=lambda name: (-sizes[name], name))
+        for story in stories.subsets()
+        for cluster in story
+    }
+    return [one.model_copy(update={"cluster": names[one.cluster]}) for one in questions]
+
+
+def _beyond_story_limit(questions: Sequence[Question]) -> list[Question]:
+    """Return the questions that come after the first six of their story."""
+    seen: Counter[str] = Counter()
+    extra = []
+    for question in questions:
+        seen[question.cluster] += 1
+        if seen[question.cluster] > MAX_QUESTIONS_IN_STORY:
+            extra.append(question)
+    return extra

@@ -1,16 +1,21 @@
-"""Defines the `Article` record, and reads articles from files."""
+"""Defines an article and the keys that name it and its chunks, and reads articles from files.
+
+A key starts with the article's date, and a chunk's id is KEY-NUMBER, so both sort by date.
+"""
 
 import datetime
 import html
 import json
+import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import html_to_text
@@ -19,8 +24,14 @@ from quantsight_tasks.files.rows import MissingHeaderError, Row, field_name, tid
 from quantsight_tasks.files.tables import FORMATS, SUFFIXES, read_rows, table_suffix
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.progress import say
-from quantsight_tasks.retrieval.article_fields import RecordField, field_at, leaf_values
-from quantsight_tasks.retrieval.dating import PickDate, date_article, edit_dates
+from quantsight_tasks.retrieval.dating import (
+    PickDate,
+    RecordField,
+    date_article,
+    edit_dates,
+    field_at,
+    leaf_values,
+)
 
 MAX_ARTICLE_CHARACTERS = 500_000
 MAX_METADATA_CHARACTERS = 2_000
@@ -34,7 +45,7 @@ ARTICLE_COLUMNS: dict[str, tuple[str, ...]] = {
         "text", "maintext", "content", "body", "article_body", "body_text", "content_text",
         "fields_body_text", *_HTML_TEXTS, "lead_paragraph",
     ),
-    "date": (),  # Dates are recognised by `article_fields`, and not from a list.
+    "date": (),  # Dates are recognised by `dating.py`, and not from a list.
     "id": ("id",),
     "title": ("title", "headline", "title_rendered", "headline_main", "web_title", "og_title"),
     "url": ("url", "web_url", "og_url"),
@@ -91,6 +102,25 @@ class Article:
         return f"{day_number(self.date):08}-{text_hash(json.dumps(row, sort_keys=True))}{days}"
 
 
+class Version(NamedTuple):
+    """Holds the days that end a version's key."""
+
+    about_day: date
+    withdrawn_on: date | None = None
+
+
+class Chunk(NamedTuple):
+    """Holds a piece of an article's text, and the heading that is embedded with it."""
+
+    heading: str
+    text: str
+
+    @property
+    def embedded_text(self) -> str:
+        """Return the text that the embedder is given."""
+        return self.heading + one_line(self.text)
+
+
 @dataclass
 class ArticleReader:
     """Streams articles from files, and says on standard error how they were dated.
@@ -133,7 +163,7 @@ class ArticleReader:
 
     def read_with_files(self, sources: Iterable[Path]) -> Iterator[tuple[Path, Article]]:
         """Yield what `read` does, each after the file that it is from."""
-        for file in article_files(sources):
+        for file in _article_files(sources):
             yield from ((file, article) for article in self._read_file(file))
         self._say_date_fields()
 
@@ -246,21 +276,56 @@ class ArticleReader:
             say(f"No article has the field {name!r}, which --ignore-date names.")
 
 
-def _version_days(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the days that make a row a version. Without `about_day` it is none."""
-    names = [name for name in _VERSION_DAYS if name in row] if "about_day" in row else []
-    return {name: date.fromisoformat(str(row[name])[:10]) for name in names}
+def day_number(day: date) -> int:
+    """Return a day as a number such as 20250831, which Chroma can compare."""
+    return day.year * 10_000 + day.month * 100 + day.day
 
 
-def _field_labels(row: Row) -> list[str]:
-    """Return the first few of a row's fields, for a message."""
-    labels: dict[str, None] = {}
-    with suppress(ValueError):
-        labels = dict.fromkeys(place.label for place, _ in leaf_values(row.record))
-    return list(labels)[:MAX_PROBLEMS_SHOWN]
+def day_of_key(key: str) -> date:
+    """Return the day with which an article's key or a chunk's id starts."""
+    return date.fromisoformat(key[:8])
 
 
-def article_files(sources: Iterable[Path]) -> list[Path]:
+def version_of(key: str) -> Version | None:
+    """Return the days in an article's key or a chunk's id, or None if it is not a version's."""
+    return Version(*map(day_of_key, key.split(".")[1:])) if "." in key else None
+
+
+def since_withdrawn(keys: Collection[str]) -> dict[str, str]:
+    """Return each version that a later fetch found withdrawn, with its key from that fetch."""
+    withdrawn = {key.rpartition(".")[0]: key for key in sorted(keys) if key.count(".") == 2}
+    return {standing: key for standing, key in withdrawn.items() if standing in keys}
+
+
+def chunk_ids(key: str, chunks: int) -> list[str]:
+    """Return the ids of the chunks of the article with this key."""
+    return [f"{key}-{number}" for number in range(chunks)]
+
+
+def article_key(chunk_id: str) -> str:
+    """Return the key of the article that a chunk belongs to."""
+    return chunk_id.rpartition("-")[0]
+
+
+def rows_between(sorted_ids: Sequence[str], first_day: date, last_day: date) -> range:
+    """Return the positions of the ids that are dated from the first day to the last."""
+    return range(
+        bisect_left(sorted_ids, first_day, key=day_of_key),
+        bisect_right(sorted_ids, last_day, key=day_of_key),
+    )
+
+
+def valid_text(text: str) -> str:
+    """Replace half of a surrogate pair, which JSON can spell but tokenizers and SQLite refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def one_line(text: str) -> str:
+    """Replace each line break and tab by a space, which leaves every offset as it was."""
+    return re.sub(r"[^\S ]", " ", text)
+
+
+def _article_files(sources: Iterable[Path]) -> list[Path]:
     """Return the files themselves, and the tables in the folders, leaving out hidden ones."""
     files = []
     for source in sources:
@@ -280,16 +345,15 @@ def article_files(sources: Iterable[Path]) -> list[Path]:
     return files
 
 
-def day_number(day: date) -> int:
-    """Return a day as a number such as 20250831, which Chroma can compare."""
-    return day.year * 10_000 + day.month * 100 + day.day
+def _version_days(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the days that make a row a version. Without `about_day` it is none."""
+    names = [name for name in _VERSION_DAYS if name in row] if "about_day" in row else []
+    return {name: date.fromisoformat(str(row[name])[:10]) for name in names}
 
 
-def day_of_key(key: str) -> date:
-    """Return the day with which an article's key or a chunk's id starts."""
-    return date.fromisoformat(key[:8])
-
-
-def valid_text(text: str) -> str:
-    """Replace half of a surrogate pair, which JSON can spell but tokenizers and SQLite refuse."""
-    return text.encode(errors="replace").decode()
+def _field_labels(row: Row) -> list[str]:
+    """Return the first few of a row's fields, for a message."""
+    labels: dict[str, None] = {}
+    with suppress(ValueError):
+        labels = dict.fromkeys(place.label for place, _ in leaf_values(row.record))
+    return list(labels)[:MAX_PROBLEMS_SHOWN]

@@ -1,29 +1,57 @@
-"""Decides an article's date from all the dates in its record.
+"""Decides an article's date from the fields of its record, at every depth.
 
 An article needs a date of its own: one for its publishing, editing or crawling. Any other date in
 the record can only make it later, so a field that we don't know can't let later text through.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
+from quantsight_tasks.files.cells import nested_cell
 from quantsight_tasks.files.dates import (
     DateOrder,
     is_ambiguous,
     possible_days,
     respell_foreign_dates,
 )
-from quantsight_tasks.retrieval.article_fields import RecordField
+from quantsight_tasks.files.rows import field_name, is_blank
 
 PickDate = Callable[[list[date]], date]
 
+MAX_DEPTH = 40
 _MAX_DATE_CHARACTERS = 100
 _MAX_NOTE_CHARACTERS = 5_000
 
+# The names of fields.
+_LATER_EVENT = (
+    r"modif(?:y|ied|ication)|mod|updated?|edit(?:ed)?|revised|changed|download(?:ed)?"
+    r"|crawl(?:ed)?|scraped?|fetch(?:ed)?|retrieved|seen|warc"
+)
+_EVENT = rf"publish(?:ed)?|publication|pub|posted|created|issued|{_LATER_EVENT}"
+_TIME = r"date|time|timestamp"
+_FILLER = r"article|post|web|og|dc|first|last|at|on|gmt|utc|iso|ms|unix|epoch|parsed"
+# Objects that describe the article itself, as opposed to its author, image or comments.
+_OWN_PARENT = r"fields|meta|metadata|attributes|properties|data|dates|open_?graph"
+_OWN_DATE = re.compile(
+    rf"(?:(?:{_OWN_PARENT}|{_FILLER})_?)*(?:{_EVENT}|{_TIME})(?:_?(?:{_EVENT}|{_TIME}|{_FILLER}))*"
+)
+_SUGGESTS_DATE = re.compile(
+    rf"(?:^|_)(?:last|first)?(?:{_EVENT}|{_TIME}|dates|times|ts|dt|epoch|day|when|updates|edits"
+    r"|revisions?|amended|corrected|indexed|saved|[mc]time)(?:date|time|at|on)?(?:_|$)"
+    r"|_(?:at|on|utc|gmt)$"
+)
+_ID_OR_COUNT = re.compile(
+    r"(?:^|_)(?:ids?|guid|uuid|by|counts?|views|total|size|bytes|number|version|hash|url|zone)$"
+)
+# Databases wrap a time, as in {"updated": {"seconds": 1765756800}}.
+_WRAPPED_VALUE = ("seconds", "millis", "value", "number_long", "unix", "raw")
+
+# The spellings of dates.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _ZONE_NAME = r"(?-i:[A-Z][a-z]+(?:/[\w-]+)+|(?:[A-Z][a-z]+ ){1,3}Time|[A-Z]{1,4}T|UTC|MSK|WIB)\b"
@@ -65,6 +93,36 @@ _YEAR_ZERO_OR_ONE = re.compile(r"^-?000[01]-|(?:[A-Za-z,] |\b0?1[-/.]0?1[-/.])00
 _YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
 
 
+@dataclass(frozen=True, eq=False)
+class RecordField:
+    """Describes a field at any depth in a record.
+
+    Attributes:
+        label: The path as the file spells it, such as "fields.lastModified".
+        name: The path as `field_name` spells it, such as "fields_last_modified".
+        is_own_date: Whether it is named for this article's publishing, editing or crawling.
+        is_later_event: Whether it is named for something that follows publication.
+        suggests_date: Whether its name suggests a date of any kind, so that a number may be one.
+        is_id: Whether it is named as an id or a count.
+    """
+
+    label: str
+    name: str
+    is_own_date: bool = False
+    is_later_event: bool = False
+    suggests_date: bool = False
+    is_id: bool = False
+
+    def is_within(self, name: str) -> bool:
+        """Return whether `name` is this field, an object that holds it, or its path's end."""
+        parts = [field_name(part) for part in self.label.split(".")]
+        ends = range(len(parts) + 1)
+        return any("_".join(parts[start:end]) == name for end in ends for start in range(end))
+
+
+_TOP = RecordField("", "")
+
+
 class ArticleDate(NamedTuple):
     """Holds an article's date, and how it was decided.
 
@@ -79,6 +137,63 @@ class ArticleDate(NamedTuple):
     fields: list[RecordField]
     moved_by: RecordField | None = None
     was_ambiguous: bool = False
+
+
+@lru_cache(maxsize=16_384)
+def field_at(key: object, parent: RecordField = _TOP) -> RecordField:
+    """Return the field that a key names, inside `parent` or at the top of a record.
+
+    >>> field_at("fields.lastModified").is_own_date, field_at("author.created_at").is_own_date
+    (True, False)
+    """
+    key = str(key).strip()[:100] or "(unnamed)"
+    label = f"{parent.label}.{key}" if parent.label else key
+    name, last = field_name(label), field_name(key)
+    is_wrapped = parent.suggests_date and last in _WRAPPED_VALUE
+    is_id = bool(_ID_OR_COUNT.search(last))
+    is_own_date = len(name) < 60 and bool(_OWN_DATE.fullmatch(name))
+    return RecordField(
+        label,
+        name,
+        is_own_date=is_own_date or (is_wrapped and parent.is_own_date),
+        is_later_event=bool(re.search(_LATER_EVENT, name)),
+        suggests_date=is_own_date
+        or is_wrapped
+        or (not is_id and bool(_SUGGESTS_DATE.search(last))),
+        is_id=is_id,
+    )
+
+
+def leaf_values(
+    value: object, field: RecordField = _TOP, depth: int = 0
+) -> Iterator[tuple[RecordField, object]]:
+    """Yield each plain value in a record with its field. Lists and JSON in cells are opened.
+
+    >>> [(field.label, value) for field, value in leaf_values({"a": '{"b": [1, 2]}', "c": None})]
+    [('a.b', 1), ('a.b', 2)]
+    """
+    if depth > MAX_DEPTH:
+        raise ValueError(f"its fields are nested more than {MAX_DEPTH} deep")
+    value = nested_cell(value)
+    if isinstance(value, dict):
+        if "month" in value and "year" in value and "day" in value:
+            yield field, f"{value['year']}-{value['month']}-{value['day']}"
+        for key, inner in value.items():
+            if isinstance(key, str) and key[:1].isdigit():
+                yield field, key  # A history may be keyed by date.
+            yield from leaf_values(inner, field_at(key, field), depth + 1)
+    elif isinstance(value, list | tuple):
+        if _is_date_parts(value):
+            yield field, "-".join(map(str, value[:3]))
+        elif isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str):
+            yield from leaf_values(dict([value]), field, depth + 1)  # An entry of a Parquet map.
+        else:
+            for inner in value:
+                yield from leaf_values(inner, field, depth + 1)
+    elif isinstance(value, bytes):
+        yield field, value.decode(errors="replace")
+    elif not is_blank(value):
+        yield field, value
 
 
 def date_article(
@@ -136,10 +251,12 @@ def edit_dates(text: str) -> list[str]:
     return _OWN_EDIT_NOTE.findall(text)
 
 
-def is_placeholder(day: date) -> bool:
-    """Return whether a day is one that software writes where it has none, such as 1970-01-01."""
-    is_zero = day in (date(1904, 1, 1), date(1969, 12, 31)) or day.year == 1970
-    return is_zero or not 1900 < day.year < 9000
+def _is_date_parts(values: list[object] | tuple[object, ...]) -> bool:
+    """Return whether a list opens with a year, a month and a day, as feedparser writes a time."""
+    match values:
+        case [int(year), int(month), int(day), *_]:
+            return 1990 <= year <= 2100 and 1 <= month <= 12 and 1 <= day <= 31
+    return False
 
 
 def _own_days(
@@ -150,7 +267,7 @@ def _own_days(
     if _NO_DATE.fullmatch(text) or _YEAR_ZERO_OR_ONE.search(text):
         return []
     try:
-        return [day for day in _possible_days(text, order) if not is_placeholder(day)]
+        return [day for day in _possible_days(text, order) if not _is_placeholder(day)]
     except ValueError as error:
         if days := _days_in(text, True, order):
             return days
@@ -177,7 +294,7 @@ def _days_in(value: object, suggests_date: bool, order: DateOrder | None) -> lis
     if spellings and _NUMBER.fullmatch(spellings[0]):
         # A large count can pass for a Unix time, and the largest 32-bit number means "never".
         days = [day for day in days if day.year < 2050 and day != date(2038, 1, 19)]
-    return [day for day in days if not is_placeholder(day)]
+    return [day for day in days if not _is_placeholder(day)]
 
 
 def _spellings(text: str, suggests_date: bool) -> list[str]:
@@ -205,6 +322,12 @@ def _spellings(text: str, suggests_date: bool) -> list[str]:
 def _possible_days(text: str, order: DateOrder | None) -> frozenset[date]:
     # Cameras write a date as 2025:12:15.
     return frozenset(possible_days(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text), order))
+
+
+def _is_placeholder(day: date) -> bool:
+    """Return whether a day is one that software writes where it has none, such as 1970-01-01."""
+    is_zero = day in (date(1904, 1, 1), date(1969, 12, 31)) or day.year == 1970
+    return is_zero or not 1900 < day.year < 9000
 
 
 def _refuse_unread_dates(unread: list[tuple[RecordField, object]], day: date) -> None:

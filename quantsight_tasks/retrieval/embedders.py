@@ -1,9 +1,13 @@
-"""Turns text into vectors, with a local keyless model or any OpenAI-compatible service."""
+"""Turns text into vectors, with a local keyless model or any OpenAI-compatible service.
+
+An index names its own service, and may come from a stranger. So a key is sent only to OpenAI, or
+to a URL that the user has named in this command or in their environment.
+"""
 
 import os
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +15,14 @@ from pydantic import BaseModel, ConfigDict
 
 from quantsight_tasks.defaults import CHUNK_TOKENS, LOCAL_MODEL
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.retrieval.embedding_keys import key_advice, service_client
-from quantsight_tasks.retrieval.locations import without_credentials
+from quantsight_tasks.retrieval.locations import (
+    basic_authorization,
+    credentials_in,
+    without_credentials,
+)
 
 if TYPE_CHECKING:
+    from openai import OpenAI
     from tokenizers import Tokenizer
 
 Vectors = NDArray[np.float32]
@@ -25,6 +33,10 @@ LOCAL_WINDOW = 256
 MAX_REQUEST_INPUTS = 2048
 MAX_REQUEST_TOKENS = 300_000
 MAX_QUERY_CHARACTERS = 1000
+
+KEY_VARIABLE = "QUANTSIGHT_EMBEDDER_API_KEY"
+URL_VARIABLE = "QUANTSIGHT_EMBEDDER_BASE_URL"
+OPENAI_URL = "https://api.openai.com/v1"
 
 
 class EmbedderSpec(BaseModel):
@@ -71,19 +83,31 @@ class Embedder(Protocol):
         ...
 
 
-@cache
-def load_embedder(spec: EmbedderSpec) -> Embedder:
-    """Return the embedder that a spec describes, loaded once in each process."""
+def load_embedder(spec: EmbedderSpec, given_url: str | None = None) -> Embedder:
+    """Return the embedder that a spec describes. `given_url` is the user's own `--base-url`."""
     if spec.name.startswith("openai/"):
-        return OpenAIEmbedder(spec)
+        return _OpenAIEmbedder(spec, given_url)
     if spec.name != LOCAL_MODEL:
         raise UserError(f"There is no embedder {spec.name}. Use {LOCAL_MODEL} or openai/MODEL.")
     if spec.dimensions or spec.base_url or spec.tokenizer:
         raise UserError("--dimensions, --base-url and --tokenizer need --embedder openai/MODEL.")
-    return LocalEmbedder(spec)
+    return _load_local(spec)
 
 
-class LocalEmbedder:
+def hub_file(repository: str, name: str, revision: str | None = None) -> str:
+    """Return the path of a file from the Hugging Face hub, downloading it on first use."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return hf_hub_download(repository, name, revision=revision)
+    except Exception as error:  # The hub's errors and its HTTP client's share no base class.
+        raise UserError(
+            f"{name} of {repository} could not be downloaded from the Hugging Face hub. "
+            "Check the network and run the command again; the download is needed only once."
+        ) from error
+
+
+class _LocalEmbedder:
     """Embeds with quantized MiniLM, on the user's own CPU.
 
     It takes one text at a time, because in a batch a text's vector depends on its neighbours.
@@ -124,13 +148,17 @@ class LocalEmbedder:
         return vector / np.linalg.norm(vector)
 
 
-class OpenAIEmbedder:
+_load_local = cache(_LocalEmbedder)
+
+
+class _OpenAIEmbedder:
     """Embeds with OpenAI's service, or with another that speaks its protocol."""
 
     workers = 8
 
-    def __init__(self, spec: EmbedderSpec) -> None:
+    def __init__(self, spec: EmbedderSpec, given_url: str | None) -> None:
         self._spec = spec
+        self._trusted_url = _trusted_url(spec.base_url, given_url)
         self.chunk_tokens = spec.chunk_tokens
 
     def count_tokens(self, text: str) -> int:
@@ -142,7 +170,7 @@ class OpenAIEmbedder:
         import openai
 
         size = min(MAX_REQUEST_INPUTS, MAX_REQUEST_TOKENS // self.chunk_tokens)
-        client = service_client(self._spec.base_url)
+        client = self._connect()
         vectors = []
         for start in range(0, len(texts), size):
             try:
@@ -153,11 +181,28 @@ class OpenAIEmbedder:
                 )
             except openai.OpenAIError as error:
                 raise UserError(
-                    f"The embedding service at {client.base_url} failed: {error}\n"
-                    f"{key_advice(self._spec.base_url)}"
+                    f"The embedding service at {client.base_url} failed: {error}\n{self._advice()}"
                 ) from error
             vectors += [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
         return np.array(vectors, dtype=np.float32)
+
+    def _connect(self) -> "OpenAI":
+        key = os.environ.get(KEY_VARIABLE) or os.environ.get("OPENAI_API_KEY")
+        if not (key or self._spec.base_url):
+            raise UserError(f"This embedder needs a key. Set OPENAI_API_KEY or {KEY_VARIABLE}.")
+        if self._trusted_url:
+            return _client(self._trusted_url, key)
+        return _client(self._spec.base_url, None)
+
+    def _advice(self) -> str:
+        if not self._trusted_url:
+            return (
+                "No key was sent, because only the index names that address. If you trust it, "
+                f"set {URL_VARIABLE} to it and {KEY_VARIABLE} to its key."
+            )
+        return (
+            f"Check its address and {KEY_VARIABLE} or OPENAI_API_KEY, then run the command again."
+        )
 
     @cached_property
     def _count(self) -> Callable[[str], int]:
@@ -176,19 +221,6 @@ class OpenAIEmbedder:
         return lambda text: len(encoding.encode_ordinary(text))
 
 
-def hub_file(repository: str, name: str, revision: str | None = None) -> str:
-    """Return the path of a file from the Hugging Face hub, downloading it on first use."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return hf_hub_download(repository, name, revision=revision)
-    except Exception as error:  # The hub's errors and its HTTP client's share no base class.
-        raise UserError(
-            f"{name} of {repository} could not be downloaded from the Hugging Face hub. "
-            "Check the network and run the command again; the download is needed only once."
-        ) from error
-
-
 def _hub_tokenizer(repository: str, revision: str | None = None) -> "Tokenizer":
     from tokenizers import Tokenizer
 
@@ -197,3 +229,32 @@ def _hub_tokenizer(repository: str, revision: str | None = None) -> "Tokenizer":
     tokenizer.no_truncation()
     tokenizer.no_padding()
     return tokenizer
+
+
+def _trusted_url(recorded: str | None, given: str | None) -> str | None:
+    """Return the service's URL as the user spelt it, or None if only the index names it."""
+    named = (given, os.environ.get(URL_VARIABLE), os.environ.get("OPENAI_BASE_URL"), OPENAI_URL)
+    for url in filter(None, named):
+        if not recorded or _address(url) == _address(recorded):
+            return url
+    return None
+
+
+def _address(url: str) -> str:
+    return without_credentials(url).rstrip("/")
+
+
+@cache
+def _client(url: str, key: str | None) -> "OpenAI":
+    from openai import OpenAI, omit
+
+    client = OpenAI(api_key=key or "none", base_url=without_credentials(url), max_retries=8)
+    headers: dict[str, Any] = {}
+    if not key:
+        # The SDK would add the user's organisation, project and own headers from the environment.
+        needed = ("accept", "content-type", "authorization")
+        headers = {name: omit for name in client.default_headers if name.lower() not in needed}
+        headers["Authorization"] = "Bearer none"
+    if credentials := credentials_in(url):
+        headers |= basic_authorization(credentials)
+    return client.with_options(default_headers=headers)

@@ -1,6 +1,7 @@
-"""Handles failures of Chroma and SQLite: waits out a server's outage, and names the cause."""
+"""Finds damage to an index's files, waits out a server's outage, and names each fault's cause."""
 
 import shutil
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,9 @@ OUTAGE_SECONDS = 90
 SECONDS_BETWEEN_TRIES = 2
 
 _NEARLY_FULL_BYTES = 1_000_000
+# The start of hnswlib's header.bin: the layout's version, and the vectors' number and size.
+_HEADER = struct.Struct("<i16xQQ")
+_KNOWN_VERSION = 1
 
 Result = TypeVar("Result")
 
@@ -65,6 +69,23 @@ def retry_during_outage(location: str, request: Callable[[], Result]) -> Result:
             before_sleep=announce,
             reraise=True,
         )(request)
+
+
+def check_vector_files(folder: str) -> None:
+    """Raise DamagedIndexError if a vector file in an index's folder is missing or cut short."""
+    for header in Path(folder).glob("*/header.bin"):
+        version, count, size = _HEADER.unpack_from(header.read_bytes().ljust(_HEADER.size, b"\0"))
+        if version != _KNOWN_VERSION or not count:
+            continue
+        links = header.with_name("link_lists.bin")
+        least_sizes = {
+            header.with_name("data_level0.bin"): count * size,
+            header.with_name("length.bin"): count * 4,
+            links: _size_of_links(links, count),
+        }
+        for file, least in least_sizes.items():
+            if not file.is_file() or file.stat().st_size < least:
+                raise DamagedIndexError(folder, f"{file.relative_to(folder)} is not all there")
 
 
 def _is_outage(error: BaseException) -> bool:
@@ -117,3 +138,13 @@ def _folder_fault(location: str, error: BaseException) -> UserError:
 
 def _is_nearly_full(location: str) -> bool:
     return Path(location).is_dir() and shutil.disk_usage(location).free < _NEARLY_FULL_BYTES
+
+
+def _size_of_links(file: Path, count: int) -> int:
+    """Return the bytes that the vectors' links need. Each vector's start with their own size."""
+    content, end = file.read_bytes() if file.is_file() else b"", 0
+    for _ in range(count):
+        end += 4 + int.from_bytes(content[end : end + 4], "little")
+        if end > len(content):
+            break
+    return end

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from quantsight_tasks.retrieval.articles import day_of_key
-from quantsight_tasks.retrieval.chunk_ids import article_key, rows_between
+from quantsight_tasks.retrieval import wikipedia
+from quantsight_tasks.retrieval.articles import Article, article_key, day_of_key, rows_between
 from quantsight_tasks.retrieval.embedders import Vectors
 from quantsight_tasks.retrieval.store import Store, date_filter
 
@@ -61,6 +61,14 @@ class MeaningOnlyRanking:
                 return best
             fetch *= _WIDENING
 
+    def passages(self, ids: list[str]) -> list[Article]:
+        """Return the chunks with these ids, in this order."""
+        return self._store.passages(ids)
+
+    def wikipedia_passages(self) -> list[Article]:
+        """Return the chunks whose source is Wikipedia, which this format lets Chroma match."""
+        return self.passages(self._store.ids_where({"source": wikipedia.SOURCE}))
+
     def _nearest(self, vector: Vectors, fetch: int, where: Any = None) -> list[str]:
         return [chunk for _, chunk in self._store.nearest(vector, fetch, where)]
 
@@ -88,7 +96,7 @@ class _EarliestChunks:
         return (self._ids[rows[place]] for place in order)
 
     def _load(self) -> None:
-        ids = self._store.ids_until(self._last_day)
+        ids = self._store.ids_where(date_filter(self._last_day))
         vectors = self._store.vectors(ids)
         self._vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
         self._ids = ids

@@ -1,13 +1,16 @@
-"""Records which chunks hold which words, in an SQLite file derived from the store.
+"""Scores chunks by keywords with BM25, from an SQLite file that is derived from the store.
 
 The file is in the index's folder or, for a server, in the user's cache folder. It is built whenever
 it is missing. A chunk's row is its position among the sorted ids, so rows are in order of date.
 
 FTS5 splits and stems the words, but it hands over a term's rows slowly, so they are kept as one
-array. The passages are kept too, since reading them from Chroma would be a fifth of a search.
+array. Its own `bm25()` weighs a word by its rarity in the whole index, through which articles from
+after the cutoff would change the order. The passages are kept too, since reading them from Chroma
+would be a fifth of a search.
 """
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -23,8 +26,20 @@ from quantsight_tasks.files.writing import atomic_write
 from quantsight_tasks.progress import progress
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.faults import explain_storage_errors
-from quantsight_tasks.retrieval.locking import local_folder, write_lock
-from quantsight_tasks.retrieval.store import Store
+from quantsight_tasks.retrieval.store import Store, local_folder, write_lock
+
+Rows = NDArray[np.intp]
+RowScores = NDArray[np.float32]
+
+# BM25's usual constants: how soon repeats stop counting, and how much length counts against.
+K1, B = 1.2, 0.75
+
+# These say nothing about the subject, and would be the slowest words to look up.
+STOP_WORDS = (
+    "a about according an and are as at be by did do does for from had has have how in is it its "
+    "latest many much of on or recent s than that the their there this to was were what when where "
+    "which who will with"
+)
 
 _FTS5 = "fts5(text, content='', columnsize=0, tokenize='porter unicode61 remove_diacritics 2')"
 _PAGE = 2000
@@ -33,7 +48,7 @@ _ROW, _COUNT = np.dtype("<i4"), np.dtype("<u2")
 
 
 class KeywordIndex:
-    """Looks up the id and length of every chunk by row, a term's rows, and the passages."""
+    """Holds every chunk's id by row, scores rows by the words of a query, and gives their text."""
 
     def __init__(self, file: Path) -> None:
         self._file, self._lock = file, Lock()
@@ -47,19 +62,31 @@ class KeywordIndex:
         """)
         chunks = self._database.execute("SELECT id, length FROM chunks ORDER BY row").fetchall()
         self.ids: list[str] = [chunk_id for chunk_id, _ in chunks]
-        self.lengths = np.array([length for _, length in chunks], dtype=np.float32)
-        self.occurrences = lru_cache(_CACHED_TERMS)(self._read_occurrences)
+        self._lengths = np.array([length for _, length in chunks], dtype=np.float32)
+        self._total_lengths = np.cumsum(self._lengths, dtype=np.float64)
+        self._occurrences = lru_cache(_CACHED_TERMS)(self._read_occurrences)
+        self._stop_terms = set(self._terms(STOP_WORDS))
 
-    def terms(self, text: str) -> list[bytes]:
-        """Return a text's distinct words, lower-cased and stemmed as the chunks' were.
-
-        They are bytes, because the stemmer can cut a character in two.
-        """
-        statement = "SELECT CAST(term AS BLOB) FROM query_terms"
-        with self._lock:
-            self._database.execute("INSERT INTO query (query) VALUES ('delete-all')")
-            self._database.execute("INSERT INTO query (rowid, text) VALUES (1, ?)", [text])
-            return [term for (term,) in self._database.execute(statement)]
+    def scores(self, query: str, eligible: range, withdrawn: Rows) -> RowScores:
+        """Return each eligible row's BM25 score, with statistics from no later or withdrawn row."""
+        known = eligible.stop - len(withdrawn)
+        withdrawn_length = self._lengths.take(withdrawn).sum(dtype=np.float64)
+        mean_length = float(self._total_lengths[eligible.stop - 1] - withdrawn_length) / known
+        scores = np.zeros(eligible.stop, dtype=np.float32)
+        for term in self._terms(query):
+            if term in self._stop_terms:
+                continue
+            rows, counts = self._occurrences(term)
+            stop = int(rows.searchsorted(np.int32(eligible.stop)))
+            rows, counts = rows[:stop].astype(np.intp), counts[:stop].astype(np.float32)
+            if len(withdrawn):
+                stands = np.isin(rows, withdrawn, invert=True)
+                rows, counts = rows[stands], counts[stands]
+            holding = len(rows)
+            rarity = math.log(1 + (known - holding + 0.5) / (holding + 0.5))
+            damping = K1 * (1 - B) + K1 * B / mean_length * self._lengths.take(rows)
+            np.add.at(scores, rows, rarity * counts / (counts + damping))
+        return scores[eligible.start :]
 
     def passages(self, ids: list[str]) -> list[Article]:
         """Return the chunks with these ids, in this order, as the store would."""
@@ -74,6 +101,17 @@ class KeywordIndex:
         with self._reading():
             found = self._database.execute(statement, [text])
             return [Article.from_row(json.loads(passage)) for (passage,) in found]
+
+    def _terms(self, text: str) -> list[bytes]:
+        """Return a text's distinct words, lower-cased and stemmed as the chunks' were.
+
+        They are bytes, because the stemmer can cut a character in two.
+        """
+        statement = "SELECT CAST(term AS BLOB) FROM query_terms"
+        with self._lock:
+            self._database.execute("INSERT INTO query (query) VALUES ('delete-all')")
+            self._database.execute("INSERT INTO query (rowid, text) VALUES (1, ?)", [text])
+            return [term for (term,) in self._database.execute(statement)]
 
     def _read_occurrences(self, term: bytes) -> tuple[NDArray[np.int32], NDArray[np.uint16]]:
         """Return the rows that hold a term, ascending, and how often each holds it."""
@@ -130,7 +168,9 @@ def _write(file: Path, store: Store) -> None:
             INSERT INTO words (words, rank) VALUES ('automerge', 16);
         """)
         _add_chunks(database, store)
-        database.executemany("INSERT INTO terms VALUES (CAST(? AS TEXT), ?, ?)", _terms(database))
+        database.executemany(
+            "INSERT INTO terms VALUES (CAST(? AS TEXT), ?, ?)", _term_rows(database)
+        )
         database.commit()
 
 
@@ -151,8 +191,8 @@ def _add_chunks(database: sqlite3.Connection, store: Store) -> None:
             advance(len(passages))
 
 
-def _terms(database: sqlite3.Connection) -> Iterator[tuple[bytes, bytes, bytes]]:
-    """Yield each term with the arrays that `occurrences` returns."""
+def _term_rows(database: sqlite3.Connection) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """Yield each term with the arrays of its rows and counts."""
     # One string crosses from SQLite to Python many times faster than one tuple a row.
     statement = "SELECT CAST(term AS BLOB), group_concat(doc) FROM occurrences GROUP BY term"
     with progress("Storing keywords") as advance:

@@ -1,7 +1,14 @@
-"""Chooses a search's results: applies the dates, fuses the scores and varies the articles."""
+"""Ranks the chunks that a search may return, by meaning, keywords and recency together.
 
+A chunk is named by its row, its position among the index's sorted ids, so the eligible ones are a
+range. Nothing outside it is scored, and nor are the versions that were withdrawn by the cutoff.
+"""
+
+import math
+import re
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from itertools import chain, cycle, islice
 from threading import Lock
 from typing import NamedTuple
@@ -9,19 +16,62 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quantsight_tasks.retrieval.articles import day_of_key
-from quantsight_tasks.retrieval.chunk_ids import article_key, rows_between
+from quantsight_tasks.files.dates import month_end
+from quantsight_tasks.retrieval import wikipedia
+from quantsight_tasks.retrieval.articles import (
+    Article,
+    article_key,
+    day_of_key,
+    rows_between,
+    version_of,
+)
 from quantsight_tasks.retrieval.embedders import Vectors
-from quantsight_tasks.retrieval.keyword_index import KeywordIndex
-from quantsight_tasks.retrieval.rankers import Rows, RowScores
-from quantsight_tasks.retrieval.rankers.keywords import KeywordRanker
-from quantsight_tasks.retrieval.rankers.meaning import MeaningRanker
-from quantsight_tasks.retrieval.rankers.recency import Period, closeness, earlier_period, recency
-from quantsight_tasks.retrieval.store import Store
-from quantsight_tasks.retrieval.versions import version_of
+from quantsight_tasks.retrieval.keyword_index import Rows, RowScores, open_keyword_index
+from quantsight_tasks.retrieval.store import Store, date_filter
 
 # Relevance runs from 0 to 1. Keywords make this share of it, and meaning the rest.
 KEYWORD_SHARE = 0.3
+_SHORTLIST = 200
+
+# This many of the nearest chunks are scored by meaning.
+NEIGHBOURS = 100
+# Up to this many eligible chunks, a search is exact. Their vectors are read in blocks, and kept.
+MAX_EXACT = 20_000
+_BLOCK = 1000
+_CACHED_BLOCKS = 50
+_WIDENING = 4
+# Where eligible chunks have less than this much of their share of the results, later chunks crowd
+# the query, and the eligible ones found so far are stragglers and not the nearest.
+_FAIR_SHARE = 0.75
+# Chroma's date filter costs about as much as fetching one id for each 3 rows that pass it, and
+# one for each 100 rows in the index.
+_PASSING_ROWS_PER_ID = 3
+_ROWS_PER_ID = 100
+
+# A report this much older than the latest scores a half, and one twice as old a third.
+HALF_SCORE_DAYS = 21
+# A period's figures are reported during it, or within this many days of its end.
+REPORTING_DAYS = 31
+# A month with no year is the coming one if it starts within this many months.
+MONTHS_AHEAD = 5
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_QUARTERS = ("first", "second", "third", "fourth")
+_MONTH = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
+_PERIOD = re.compile(
+    rf"""\b(?:
+        (?: (?P<month>{_MONTH})\.? (?:\ \d\d?(?:st|nd|rd|th)?)?,?
+          | q(?P<quarter>[1-4]) | (?P<ordinal>{"|".join(_QUARTERS)})\ quarter,?
+        )\ (?:of\ )?
+    )? (?P<year>(?:19|20)\d\d) (?:-(?P<month_number>0[1-9]|1[0-2])|[-\ ]?q(?P<late_quarter>[1-4]))?
+    \b (?!\ ?=)  # "2020 = 100" is the base of an index.
+    | \b(?P<lone_month>(?!may\b|mar\b)(?:{_MONTH})|(?<=in\ )may)\b (?!\.?\ \d{{4}})
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
 
 
 class RecencyBlend(NamedTuple):
@@ -41,14 +91,20 @@ RECENCY_BLENDS = (
     RecencyBlend(recency_weight=1.5, close_match=0.55),
 )
 
-_SHORTLIST = 200
+
+class QueryPeriod(NamedTuple):
+    """Holds the first and last day of a month, a quarter or a year."""
+
+    first_day: date
+    last_day: date
 
 
 class FusedRanking:
     """Ranks by meaning, keywords and recency together."""
 
-    def __init__(self, store: Store, keyword_index: KeywordIndex) -> None:
-        self._ids = keyword_index.ids
+    def __init__(self, store: Store) -> None:
+        self._keywords = open_keyword_index(store)
+        self._ids = self._keywords.ids
         self._days = np.array([day_of_key(chunk).toordinal() for chunk in self._ids], np.int32)
         withdrawals = []
         for row, version in enumerate(map(version_of, self._ids)):
@@ -58,7 +114,6 @@ class FusedRanking:
                 if version.withdrawn_on:
                     withdrawals.append((row, version.withdrawn_on.toordinal()))
         self._withdrawn_rows, self._withdrawn_on = np.array(withdrawals, np.intp).reshape(-1, 2).T
-        self._keywords = KeywordRanker(keyword_index)
         self._meaning = MeaningRanker(store, self._ids)
         self._lock = Lock()
 
@@ -86,6 +141,14 @@ class FusedRanking:
             ]
             return _take_in_turn([map(self._ids.__getitem__, one) for one in rankings], count)
 
+    def passages(self, ids: list[str]) -> list[Article]:
+        """Return the chunks with these ids, in this order."""
+        return self._keywords.passages(ids)
+
+    def wikipedia_passages(self) -> list[Article]:
+        """Return the chunks that may be from Wikipedia's current events."""
+        return self._keywords.passages_holding(wikipedia.PORTAL_URL)
+
     def _matches(
         self, query: str, nearest: Rows, similarities: RowScores, eligible: range, withdrawn: Rows
     ) -> tuple[Rows, RowScores]:
@@ -101,15 +164,116 @@ class FusedRanking:
         return rows, by_keywords + (1 - KEYWORD_SHARE) * _relative_to_best(meaning.clip(0))
 
 
+class MeaningRanker:
+    """Finds the nearest chunks: exactly among a few, and approximately among many."""
+
+    def __init__(self, store: Store, ids: list[str]) -> None:
+        self._store, self._ids, self._lock = store, ids, Lock()
+        self._rows = {chunk_id: row for row, chunk_id in enumerate(ids)}
+        self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
+
+    def nearest(self, vector: Vectors, eligible: range, withdrawn: Rows) -> tuple[Rows, RowScores]:
+        """Return the nearest eligible rows, nearest first, and their cosine similarities."""
+        if len(eligible) <= MAX_EXACT:
+            return self._exact(vector, eligible, withdrawn)
+        gone = {self._ids[row] for row in withdrawn}
+        found = self._approximate(vector, eligible, gone)[:NEIGHBOURS]
+        rows = np.array([self._rows[chunk_id] for _, chunk_id in found], dtype=np.intp)
+        return rows, np.array([1 - distance for distance, _ in found], dtype=np.float32)
+
+    def _exact(self, vector: Vectors, eligible: range, withdrawn: Rows) -> tuple[Rows, RowScores]:
+        unit = vector / np.linalg.norm(vector)
+        similarities = np.concatenate([block @ unit for block in self._blocks(eligible)])
+        nearest = np.argsort(-similarities, kind="stable")[: NEIGHBOURS + len(withdrawn)]
+        nearest = nearest[np.isin(nearest + eligible.start, withdrawn, invert=True)][:NEIGHBOURS]
+        return nearest + eligible.start, similarities[nearest]
+
+    def _blocks(self, rows: range) -> Iterator[Vectors]:
+        for start in range(rows.start - rows.start % _BLOCK, rows.stop, _BLOCK):
+            with self._lock:
+                block = self._block(start)
+            yield block[max(0, rows.start - start) : rows.stop - start]
+
+    def _read_block(self, start: int) -> Vectors:
+        vectors = self._store.vectors(self._ids[start : start + _BLOCK])
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+    def _approximate(
+        self, vector: Vectors, eligible: range, gone: set[str]
+    ) -> list[tuple[float, str]]:
+        """Fetch ever more ids and drop the ineligible, until Chroma's filter would be cheaper."""
+        first, last, total = self._ids[eligible[0]], self._ids[eligible[-1]], len(self._ids)
+        cost_of_filter = len(eligible) // _PASSING_ROWS_PER_ID + total // _ROWS_PER_ID
+        fetch = math.ceil(1.3 * NEIGHBOURS * total / len(eligible))
+        while fetch <= cost_of_filter:
+            found = [hit for hit in self._store.nearest(vector, fetch) if first <= hit[1] <= last]
+            is_fair = len(found) >= _FAIR_SHARE * fetch * len(eligible) / total
+            found = [hit for hit in found if hit[1] not in gone]
+            if is_fair and len(found) >= NEIGHBOURS:
+                return found
+            fetch *= _WIDENING
+        where, fetch = date_filter(day_of_key(last), day_of_key(first)), NEIGHBOURS
+        while True:
+            hits = self._store.nearest(vector, fetch, where)
+            found = [hit for hit in hits if hit[1] not in gone]
+            if len(found) >= NEIGHBOURS or len(hits) < fetch:
+                return found
+            fetch *= _WIDENING
+
+
+def earlier_period(query: str, cutoff: date) -> QueryPeriod | None:
+    """Return the last month, quarter or year that a query names, if later ones are reported too.
+
+    >>> earlier_period("inflation in January 2025", date(2025, 8, 31)).last_day
+    datetime.date(2025, 1, 31)
+    >>> earlier_period("inflation in October 2025, against October 2024", date(2025, 8, 31))
+    """
+    periods = [_period(found, cutoff) for found in _PERIOD.finditer(query)]
+    last = max(periods, key=lambda period: period.last_day, default=None)
+    return last if last and (cutoff - last.last_day).days > REPORTING_DAYS else None
+
+
+def _period(found: re.Match[str], cutoff: date) -> QueryPeriod:
+    if found["lone_month"]:
+        month = _month_number(found["lone_month"])
+        months_ahead = (month - cutoff.month) % 12
+        year = cutoff.year + 1 if month < cutoff.month else cutoff.year
+        if months_ahead > MONTHS_AHEAD:
+            year -= 1
+        return _months(max(year, 1), month, month)
+    year = int(found["year"])
+    if found["month"] or found["month_number"]:
+        month = _month_number(found["month"]) if found["month"] else int(found["month_number"])
+        return _months(year, month, month)
+    if found["ordinal"]:
+        quarter = _QUARTERS.index(found["ordinal"].casefold()) + 1
+    else:
+        quarter = int(found["quarter"] or found["late_quarter"] or 0)
+    return _months(year, 3 * quarter - 2, 3 * quarter) if quarter else _months(year, 1, 12)
+
+
+def _month_number(name: str) -> int:
+    return _MONTHS.index(name[:3].casefold()) + 1
+
+
+def _months(year: int, first: int, last: int) -> QueryPeriod:
+    return QueryPeriod(date(year, first, 1), month_end(year, last))
+
+
 def _fused(
-    relevance: RowScores, days: NDArray[np.int32], period: Period | None, blend: RecencyBlend
+    relevance: RowScores, days: NDArray[np.int32], period: QueryPeriod | None, blend: RecencyBlend
 ) -> RowScores:
     """Return relevance, raised for dates near the named period or else near the latest report."""
     if period:
-        timeliness = closeness(days, period)
+        first, last = period.first_day.toordinal(), period.last_day.toordinal() + REPORTING_DAYS
+        days_away = np.maximum(first - days, days - last)
     else:
-        latest = days[relevance >= blend.close_match * relevance.max()].max()
-        timeliness = recency(days, latest)
+        days_away = days[relevance >= blend.close_match * relevance.max()].max() - days
+    # Slower than halving, so that last year's report of a yearly figure still beats older ones.
+    timeliness: RowScores = HALF_SCORE_DAYS / (
+        HALF_SCORE_DAYS + np.maximum(days_away.astype(np.float32), 0)
+    )
     return relevance * (1 + blend.recency_weight * timeliness)
 
 

@@ -4,33 +4,16 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from quantsight_tasks import upgrade_retrieval
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.articles import Article, valid_text
 from quantsight_tasks.retrieval.embedders import MAX_QUERY_CHARACTERS, Vectors, load_embedder
 from quantsight_tasks.retrieval.faults import DamagedIndexError
 from quantsight_tasks.retrieval.format_1 import MeaningOnlyRanking
-from quantsight_tasks.retrieval.keyword_index import KeywordIndex, open_keyword_index
-from quantsight_tasks.retrieval.late_edits import (
-    LateEdits,
-    check_no_late_edits,
-    infer_late_edits,
-    is_from_snapshot,
-)
-from quantsight_tasks.retrieval.locations import resolve_location, without_credentials
+from quantsight_tasks.retrieval.locations import without_credentials
 from quantsight_tasks.retrieval.ranking import FusedRanking
-from quantsight_tasks.retrieval.store import Store
-
-
-def open_store(index: str | Path) -> Store:
-    """Return the store in a folder or at a URL, finished or not."""
-    location = resolve_location(index)
-    if store := Store.open(location):
-        return store
-    raise UserError(
-        f"There is no index at {location}. "
-        f"Build one with: quantsight index build ARTICLES --out {location}"
-    )
+from quantsight_tasks.retrieval.store import open_store
 
 
 class Index:
@@ -47,18 +30,22 @@ class Index:
                 f"The index {self.store.location} is unfinished. "
                 f"Finish it with: {without_credentials(self.manifest.finish_command)}"
             )
-        self._ranking: MeaningOnlyRanking | FusedRanking
-        self._texts: Store | KeywordIndex
-        if self.manifest.format_version == 1:
-            self._texts, self._ranking = self.store, MeaningOnlyRanking(self.store)
-        else:
-            self._texts = open_keyword_index(self.store)
-            self._ranking = FusedRanking(self.store, self._texts)
-        self._late_edits = self._read_late_edits()
+        ranking = MeaningOnlyRanking if self.manifest.format_version == 1 else FusedRanking
+        self._ranking = ranking(self.store)
+        if (late_edits := self.manifest.late_edits) is None:
+            events = filter(wikipedia.is_from_snapshot, self._ranking.wikipedia_passages())
+            late_edits = upgrade_retrieval.late_edits({event.date for event in events})
+        self._late_edits = late_edits
 
     def check_sound(self, cutoff: date) -> None:
-        """Raise a UserError if a search at this cutoff could return a later edit."""
-        check_no_late_edits(self._late_edits, cutoff, self.store.location)
+        """Raise a UserError if a search at this cutoff could return a text written after it."""
+        edits = (edit for day, edit in self._late_edits.items() if day <= cutoff)
+        if (last_edit := max(edits, default=cutoff)) > cutoff:
+            raise UserError(
+                f"The index {self.store.location} holds Wikipedia's events with undated edits "
+                f"that may be from as late as {last_edit}, after the cutoff, {cutoff}. "
+                f"{wikipedia.FETCH_AGAIN}"
+            )
 
     def check_covers(self, cutoff: date) -> None:
         """Raise a UserError if the index holds nothing up to this cutoff."""
@@ -93,17 +80,8 @@ class Index:
     ) -> list[Article]:
         """Search as `search` does, given the query's vector as well."""
         self.check_sound(cutoff)
-        passages = self._texts.passages(self._ranking.best(query, vector, cutoff, count, since))
+        passages = self._ranking.passages(self._ranking.best(query, vector, cutoff, count, since))
         if any(passage.date > cutoff for passage in passages):
             raise DamagedIndexError(self.store.location, "a chunk's date differs from its id")
         # That a text is going to be withdrawn was not known at the cutoff.
         return [replace(passage, withdrawn_on=None) for passage in passages]
-
-    def _read_late_edits(self) -> LateEdits:
-        if self.manifest.late_edits is not None:
-            return self.manifest.late_edits
-        if isinstance(self._texts, Store):
-            passages = self._texts.passages_from(wikipedia.SOURCE)
-        else:
-            passages = self._texts.passages_holding(wikipedia.PORTAL_URL)
-        return infer_late_edits({one.date for one in passages if is_from_snapshot(one)})

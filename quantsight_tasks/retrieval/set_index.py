@@ -1,12 +1,51 @@
-"""Finds and opens the index that a question set is searched in."""
+"""Opens the index that a question set is searched in, building it from the set's own corpus.
 
+A set's folder may hold a `corpus.jsonl`, and its `manifest.json` may name more:
+
+    "corpus": {
+        "wikipedia": {"as_of": "2025-08-31", "commit": "8872cca4...", "sha256": "..."},
+        "sets": ["world-2025"]
+    }
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
+from pydantic import BaseModel, Field, ValidationError
+
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.questions import QuestionSet
+from quantsight_tasks.files.folders import DATASETS, cache_folder, user_path
+from quantsight_tasks.files.git import GitError
+from quantsight_tasks.files.writing import write_bytes
+from quantsight_tasks.progress import say
+from quantsight_tasks.questions import CORPUS_FILE, MANIFEST_FILE, QuestionSet, read_manifest
+from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.locations import CREDENTIALS_VARIABLE, credentials_in
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.retrieval.set_corpus import corpus_files, has_corpus
+from quantsight_tasks.upgrade import refuse_withdrawn
+
+
+class _WikipediaCorpus(BaseModel):
+    """Names the mirror's commit on a day, and the hash of the articles file that it gives."""
+
+    as_of: date
+    commit: str = Field(pattern=r"^[0-9a-f]{40}$")
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+
+
+class _NamedCorpus(BaseModel):
+    """Lists the corpora that a set's manifest names: Wikipedia's, and other sets'."""
+
+    wikipedia: _WikipediaCorpus | None = None
+    sets: list[str] = []
+
+
+class _CorpusKey(BaseModel):
+    # Another program's manifest may use this key for anything.
+    corpus: object = None
 
 
 def open_index(question_set: QuestionSet, index: str | Path | None) -> Index:
@@ -34,7 +73,35 @@ def check_no_credentials(index: str | Path) -> str | Path:
     return index
 
 
+def has_corpus(question_set: QuestionSet) -> bool:
+    """Return whether the set has or names a corpus, without downloading anything."""
+    return bool(question_set.corpus) or _named_corpus(question_set) != _NamedCorpus()
+
+
+def corpus_files(question_set: QuestionSet) -> list[Path]:
+    """Return the set's files of articles, downloading Wikipedia's on first use."""
+    named = _named_corpus(question_set)
+    files = [question_set.corpus] if question_set.corpus else []
+    for name in named.sets:
+        files.append(DATASETS / name / CORPUS_FILE)
+        if not files[-1].is_file():
+            refuse_withdrawn(name)
+            raise UserError(
+                f"{question_set.name} needs the corpus of {name}, which is not bundled."
+            )
+    if named.wikipedia:
+        cutoffs = [question.cutoff for question in question_set.questions if question.cutoff]
+        if cutoffs and min(cutoffs) < named.wikipedia.as_of:
+            raise UserError(
+                f"The corpus of {question_set.name} has edits up to {named.wikipedia.as_of}, "
+                f"after the cutoff {min(cutoffs)}. Pass another index with -T index=INDEX."
+            )
+        files.append(_wikipedia_file(named.wikipedia))
+    return files
+
+
 def _own_index(question_set: QuestionSet) -> str:
+    # Inspect loads this module for every eval, and building needs SciPy.
     from quantsight_tasks.retrieval.building import corpus_index
 
     if not has_corpus(question_set):
@@ -43,3 +110,54 @@ def _own_index(question_set: QuestionSet) -> str:
             "`quantsight index build ARTICLES --out INDEX`, and pass -T index=INDEX."
         )
     return corpus_index(corpus_files(question_set), question_set.file.parent.name)
+
+
+def _named_corpus(question_set: QuestionSet) -> _NamedCorpus:
+    corpus = read_manifest(question_set.file, _CorpusKey, may_be_foreign=True).corpus
+    try:
+        return _NamedCorpus.model_validate(corpus if isinstance(corpus, dict) else {})
+    except ValidationError as error:
+        manifest = question_set.file.with_name(MANIFEST_FILE)
+        raise UserError(f"The corpus in {manifest} is malformed: {error}") from None
+
+
+def _wikipedia_file(wanted: _WikipediaCorpus) -> Path:
+    file = cache_folder() / "corpora" / wikipedia.pinned_name(wanted.as_of, wanted.sha256)
+    if file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == wanted.sha256:
+        return file
+    say(f"Getting Wikipedia's current events as of {wanted.as_of}, once. {wikipedia.CREDIT}")
+    content = _fetched_copy() or _download(wanted)
+    if (found := hashlib.sha256(content).hexdigest()) != wanted.sha256:
+        raise UserError(
+            f"This copy of Wikipedia's current events has the hash {found[:12]}, but the set needs "
+            f"{wanted.sha256[:12]}. Set {wikipedia.MIRROR_VARIABLE} to a clone of "
+            f"{wikipedia.MIRROR_URL}, or to the folder that `quantsight corpus fetch "
+            f"--from-wikipedia --to {wanted.as_of}` writes."
+        )
+    write_bytes(file, content)
+    return file
+
+
+def _fetched_copy() -> bytes | None:
+    """Return the last day of a `corpus fetch`, if that is what the user gave as a local copy."""
+    if location := os.environ.get(wikipedia.MIRROR_VARIABLE):
+        for file in (user_path(location), user_path(location) / wikipedia.ARTICLES_FILE):
+            if file.is_file():
+                content = file.read_bytes()
+                with suppress(ValueError, KeyError, TypeError):
+                    # A file with no versions is a snapshot already.
+                    return wikipedia.articles_file(wikipedia.standing_events(content)) or content
+                return content
+    return None
+
+
+def _download(wanted: _WikipediaCorpus) -> bytes:
+    mirror = wikipedia.open_mirror()
+    try:
+        events = wikipedia.read_events(mirror, wanted.commit, wikipedia.FIRST_DAY, wanted.as_of)
+    except GitError as error:
+        raise UserError(
+            f"{mirror.path} is not a clone of {wikipedia.MIRROR_URL} that holds commit "
+            f"{wanted.commit[:12]}. It needs the whole history. {error}"
+        ) from error
+    return wikipedia.articles_file(events)

@@ -1,32 +1,54 @@
-"""Reads and writes an index as it is kept in Chroma, in a folder or on a server."""
+"""Reads and writes an index as it is kept in Chroma, in a folder or on a server.
+
+A chunk's text is kept in its metadata, because Chroma builds a large, slow trigram index over
+documents. It also keeps a sorted copy of every metadata value, which can't be turned off. Format 1
+gives each field its own value, so each new chunk rewrites pages all over that copy. Format 2 cuts
+one JSON object into parts that each start with the chunk's id, so that they are appended in order.
+"""
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
 
 import numpy as np
+from filelock import FileLock
+from pydantic import BaseModel
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.retrieval.articles import Article, day_number
-from quantsight_tasks.retrieval.chunk_ids import article_key, chunk_ids
-from quantsight_tasks.retrieval.connecting import collection_name, connect, get_collection
-from quantsight_tasks.retrieval.embedders import Vectors
+from quantsight_tasks.files.folders import cache_folder
+from quantsight_tasks.files.writing import wait_for
+from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.retrieval.articles import (
+    Article,
+    article_key,
+    chunk_ids,
+    day_number,
+    day_of_key,
+)
+from quantsight_tasks.retrieval.embedders import EmbedderSpec, Vectors
 from quantsight_tasks.retrieval.faults import (
     DamagedIndexError,
+    check_vector_files,
     explain_storage_errors,
     retry_during_outage,
 )
-from quantsight_tasks.retrieval.locations import is_server
-from quantsight_tasks.retrieval.manifest import FORMAT_VERSION, Manifest
-from quantsight_tasks.retrieval.metadata import from_metadata, to_metadata
+from quantsight_tasks.retrieval.locations import is_server, resolve_location, server_headers
 
 if TYPE_CHECKING:
     from chromadb.api.models.Collection import Collection
 
+FORMAT_VERSION = 2
+# An index is always searched as its format says, so a change to the ranking needs a new format.
+RANKING_BY_FORMAT = {1: "meaning", 2: "meaning, keywords and recency"}
+
+DEFAULT_COLLECTION = "articles"
+LOCK_FILE = ".lock"
 HNSW = {"space": "cosine", "ef_construction": 100, "ef_search": 200, "max_neighbors": 16}
 # Chroma saves its vector files after this many new chunks. Until then they wait in its log.
 SAVE_INTERVAL = 1000
@@ -34,8 +56,51 @@ SAVE_INTERVAL = 1000
 _MANIFEST_KEY = "quantsight"
 _IDS_PAGE = 20_000
 _VECTORS_PAGE = 1000
+# In SQLite's index, an entry of over 1,000 bytes takes a further page of 4,096.
+_PART_CHARACTERS = 900
 
 Result = TypeVar("Result")
+
+
+class IndexManifest(BaseModel):
+    """Describes an index, and is stored with it."""
+
+    format_version: int = FORMAT_VERSION
+    embedder: EmbedderSpec
+    articles: int = 0
+    chunks_by_day: dict[date, int] = {}
+    content_hash: str = ""
+    # For each page of a snapshot of Wikipedia, the last day on which it may have been edited.
+    # None in an index that was built before these were recorded.
+    late_edits: dict[date, date] | None = None
+    # Set while a build is under way.
+    finish_command: str | None = None
+
+    @property
+    def ranking(self) -> str:
+        """Return in words what the index's searches rank by."""
+        return RANKING_BY_FORMAT[self.format_version]
+
+    @property
+    def chunks(self) -> int:
+        """Return the number of chunks in the finished index."""
+        return sum(self.chunks_by_day.values())
+
+    def chunks_until(self, cutoff: date) -> int:
+        """Return the number of chunks dated on or before the cutoff."""
+        return sum(count for day, count in self.chunks_by_day.items() if day <= cutoff)
+
+    def finished(self, chunks_by_article: Mapping[str, int]) -> "IndexManifest":
+        """Return the manifest of the finished index, given each stored article's chunk count."""
+        articles = sorted(chunks_by_article.items())
+        by_day: Counter[date] = Counter()
+        for key, chunks in articles:
+            by_day[day_of_key(key)] += chunks
+        contents: list[object] = [self.embedder.model_dump(exclude={"base_url"}), articles]
+        if self.format_version > 1:
+            contents.append([self.format_version, self.ranking])
+        totals = {"articles": len(articles), "chunks_by_day": dict(by_day), "finish_command": None}
+        return self.model_copy(update=totals | {"content_hash": text_hash(json.dumps(contents))})
 
 
 class Store:
@@ -55,9 +120,9 @@ class Store:
         if not is_server(location) and not Path(location, "chroma.sqlite3").is_file():
             return None
         with explain_storage_errors(location):
-            client = connect(location)
+            client = _connect(location)
             try:
-                store = cls(location, client, get_collection(client, location))
+                store = cls(location, client, _get_collection(client, location))
                 store._check_complete()
             except BaseException as error:
                 client.close()
@@ -67,12 +132,12 @@ class Store:
         return store
 
     @classmethod
-    def create(cls, location: str, manifest: Manifest) -> "Store":
+    def create(cls, location: str, manifest: IndexManifest) -> "Store":
         """Create an empty index."""
         with explain_storage_errors(location):
-            client = connect(location)
+            client = _connect(location)
             collection = client.create_collection(
-                collection_name(location),
+                _collection_name(location),
                 configuration={"hnsw": HNSW},
                 metadata={_MANIFEST_KEY: manifest.model_dump_json()},
                 embedding_function=None,
@@ -95,9 +160,9 @@ class Store:
         )
         return sorted(chunk_id for page in pages for chunk_id in page)
 
-    def ids_until(self, last_day: date) -> list[str]:
-        """Return the ids of the chunks up to a day, in order of date."""
-        return sorted(self._get(where=date_filter(last_day), include=[])["ids"])
+    def ids_where(self, where: Any) -> list[str]:
+        """Return the ids of the chunks that pass a filter of Chroma's, in order of date."""
+        return sorted(self._get(where=where, include=[])["ids"])
 
     def chunk_counts(self) -> dict[str, int]:
         """Return how many chunks each stored article has, by its key."""
@@ -111,13 +176,9 @@ class Store:
         rows = dict(zip(found["ids"], found["metadatas"], strict=True))
         version = self.manifest.format_version
         try:
-            return [from_metadata(chunk_id, rows[chunk_id], version) for chunk_id in ids]
+            return [_from_metadata(chunk_id, rows[chunk_id], version) for chunk_id in ids]
         except (KeyError, TypeError, ValueError) as error:
             raise DamagedIndexError(self.location, "a chunk's text is missing") from error
-
-    def passages_from(self, source: str) -> list[Article]:
-        """Return the chunks of a source. Only format 1 keeps that where Chroma can match it."""
-        return self.passages(self._get(where={"source": source}, include=[])["ids"])
 
     def article(self, key: str, chunks: int) -> Article:
         """Return a stored article, joined from its chunks."""
@@ -145,7 +206,7 @@ class Store:
     def add(self, ids: list[str], passages: Sequence[Article], vectors: Vectors) -> None:
         """Store chunks. One call is stored whole or not at all."""
         rows: Any = [
-            to_metadata(chunk_id, passage, self.manifest.format_version)
+            _to_metadata(chunk_id, passage, self.manifest.format_version)
             for chunk_id, passage in zip(ids, passages, strict=True)
         ]
         self._call(lambda: self.collection.add(ids=ids, embeddings=vectors, metadatas=rows))
@@ -154,7 +215,7 @@ class Store:
         """Remove the chunks with these ids."""
         self._call(lambda: self.collection.delete(ids=ids))
 
-    def save_manifest(self, manifest: Manifest) -> None:
+    def save_manifest(self, manifest: IndexManifest) -> None:
         """Replace the stored manifest."""
         metadata = {_MANIFEST_KEY: manifest.model_dump_json()}
         self._call(lambda: self.collection.modify(metadata=metadata))
@@ -174,8 +235,8 @@ class Store:
         # Chroma reads the setting only when it loads the vectors.
         with explain_storage_errors(self.location):
             self.close()
-            self._client = connect(self.location)
-            self.collection = get_collection(self._client, self.location)
+            self._client = _connect(self.location)
+            self.collection = _get_collection(self._client, self.location)
 
     def _check_complete(self) -> None:
         """Raise DamagedIndexError if chunks or vectors are missing.
@@ -207,16 +268,97 @@ class Store:
         return retry_during_outage(self.location, request)
 
 
+def open_store(index: str | Path) -> Store:
+    """Return the store in a folder or at a URL, finished or not."""
+    location = resolve_location(index)
+    if store := Store.open(location):
+        return store
+    raise UserError(
+        f"There is no index at {location}. "
+        f"Build one with: quantsight index build ARTICLES --out {location}"
+    )
+
+
+@contextmanager
+def write_lock(location: str) -> Iterator[None]:
+    """Wait for other local writers and lock them out, since two damage a folder with no error."""
+    folder = local_folder(location)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = wait_for(FileLock(folder / LOCK_FILE, is_singleton=True), f"building {location}")
+    except OSError as error:
+        raise UserError(f"{folder} can't be written ({error.strerror}). Use another.") from error
+    with held:
+        yield
+
+
+def local_folder(location: str) -> Path:
+    """Return where an index's local files go: its own folder, or a server's cache."""
+    if not is_server(location):
+        return Path(location)
+    return cache_folder() / "servers" / text_hash(location)
+
+
 def date_filter(last_day: date, first_day: date | None = None) -> Any:
     """Return Chroma's own filter for the chunks from the first day to the last."""
     until = {"date": {"$lte": day_number(last_day)}}
     return {"$and": [until, {"date": {"$gte": day_number(first_day)}}]} if first_day else until
 
 
-def _read_manifest(location: str, collection: "Collection") -> Manifest:
+def _connect(location: str) -> Any:
+    """Return a Chroma client for a resolved location."""
+    import chromadb
+    from chromadb.api.client import Client
+    from chromadb.config import Settings
+
+    settings = Settings(anonymized_telemetry=False)
+    if is_server(location):
+        url = urlsplit(location)
+        secure = url.scheme == "https"
+        port, headers = url.port or (443 if secure else 80), server_headers(location)
+        return chromadb.HttpClient(url.hostname or "", port, secure, headers, settings)
+    check_vector_files(location)
+    try:
+        return chromadb.PersistentClient(location, settings)
+    except BaseException:
+        # Chroma would keep the half-started client, and hand it out even once the folder is mended.
+        Client.clear_system_cache()
+        raise
+
+
+def _collection_name(location: str) -> str:
+    """Return the name of an index's collection, which is the path of a server's URL."""
+    return (is_server(location) and urlsplit(location).path.strip("/")) or DEFAULT_COLLECTION
+
+
+def _get_collection(client: Any, location: str) -> Any:
+    """Return an index's collection, or raise Chroma's NotFoundError."""
+    return client.get_collection(_collection_name(location), embedding_function=None)
+
+
+def _read_manifest(location: str, collection: "Collection") -> IndexManifest:
     recorded = (collection.metadata or {}).get(_MANIFEST_KEY)
     if not recorded:
         raise UserError(f"{location} was not made by `quantsight index build`.")
     if json.loads(recorded)["format_version"] > FORMAT_VERSION:
         raise UserError(f"{location} has a newer index format. Upgrade quantsight-tasks.")
-    return Manifest.model_validate_json(recorded)
+    return IndexManifest.model_validate_json(recorded)
+
+
+def _to_metadata(chunk_id: str, passage: Article, format_version: int) -> dict[str, str | int]:
+    """Return the Chroma metadata of a chunk. `date` is a number, which Chroma can filter on."""
+    metadata: dict[str, str | int] = {"date": day_number(passage.date)}
+    if format_version == 1:
+        return {**passage.as_row(), **metadata}
+    packed = json.dumps(passage.as_row())
+    for number, start in enumerate(range(0, len(packed), _PART_CHARACTERS)):
+        metadata[f"part{number}"] = chunk_id + packed[start : start + _PART_CHARACTERS]
+    return metadata
+
+
+def _from_metadata(chunk_id: str, metadata: Mapping[str, Any], format_version: int) -> Article:
+    """Return the chunk that `_to_metadata` laid out."""
+    if format_version == 1:
+        return Article.from_row(metadata)
+    parts = (metadata[f"part{number}"] for number in range(len(metadata) - 1))
+    return Article.from_row(json.loads("".join(part.removeprefix(chunk_id) for part in parts)))

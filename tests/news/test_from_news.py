@@ -325,6 +325,17 @@ def test_a_story_keeps_six_questions_with_the_scheduled_first():
     assert len(answers) == 7 and answers >= {5000, 5001, 5002, 5003, 5004, 5009}
 
 
+def test_draft_and_review_and_group_by_story_log_what_they_decide():
+    groups = {"same_story": [[0, 1]], "same_quantity": []}
+    reviewer = toy(lambda messages: json.dumps(APPROVAL if "draft" in messages[1].text else groups))
+    counts = from_news(toy(draft_about_pier), reviewer=reviewer, articles=port_articles(2)).json
+    assert (counts["written"], counts["stories"]) == (2, 1)
+    logs = map(read_eval_log, list_eval_logs("logs/from-news"))
+    samples = {log.plan.steps[0].solver.rpartition("/")[2]: log.samples for log in logs}
+    assert [one.scores["questions_kept"].value for one in samples["draft_and_review"]] == [1, 1]
+    assert [(one.id, one.store["groups"]) for one in samples["group_by_story"]] == [(1, groups)]
+
+
 def test_without_a_grouping_the_drafters_story_names_cluster():
     def draft(messages):
         (fields,) = json.loads(draft_about_pier(messages))["questions"]

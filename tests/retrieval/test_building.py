@@ -137,12 +137,13 @@ def test_copies_are_found_among_notices_from_one_template_in_few_comparisons(mon
     ]
     texts = {place: f"{prose(5, 4)} The lane in {place} is closed." for place in places}
     copies = {f"copy of {place}": f"{texts[place]} or so." for place in places[::20]}
-    compared, is_copy = [], duplicates._is_copy
-    monkeypatch.setattr(duplicates, "_is_copy", lambda *two: compared.append(1) or is_copy(*two))
+    # With no cache, each comparison reads a text.
+    monkeypatch.setattr(duplicates, "CACHED_TEXTS", 0)
+    read = []
     texts |= copies
-    found = dict(duplicates.find_copies(list(texts), texts.get))
+    found = dict(duplicates.find_copies(list(texts), lambda key: read.append(key) or texts[key]))
     assert {f"copy of {original}" for original in found.values()} == found.keys() == copies.keys()
-    assert len(compared) < 40 * len(texts)
+    assert len(read) - len(texts) < 40 * len(texts)
 
 
 def test_a_long_article_is_split_at_sentence_ends_and_nothing_is_cut_off():

@@ -14,13 +14,12 @@ from helpers import ARTICLES, build, free_port, quantsight, search, write_rows
 from recording import HANG_UP, recording_proxy
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.retrieval import faults, locations
+from quantsight_tasks.retrieval import faults
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.retrieval.building import corpus_index
 from quantsight_tasks.retrieval.embedders import EmbedderSpec
-from quantsight_tasks.retrieval.manifest import Manifest
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.retrieval.store import Store
+from quantsight_tasks.retrieval.store import IndexManifest, Store
 
 CUTOFF = date(2025, 8, 31)
 
@@ -29,7 +28,7 @@ CUTOFF = date(2025, 8, 31)
 def saved(request, tmp_path_factory):
     """An index whose vector files Chroma has saved twice, and a copy from after the first time."""
     folder = tmp_path_factory.mktemp("saved")
-    manifest = Manifest(format_version=request.param, embedder=EmbedderSpec())
+    manifest = IndexManifest(format_version=request.param, embedder=EmbedderSpec())
     store = Store.create(str(folder / "whole"), manifest)
     for batch, size in enumerate((1000, 1000, 50)):
         articles = [Article("Text.", CUTOFF, f"{batch}-{n}") for n in range(size)]
@@ -138,19 +137,19 @@ def test_a_server_with_a_password_and_an_outage(chroma_server, small_index, monk
         build(file, out=url)
         assert quantsight("index", "info", url, "--json").json["location"] == proxy.url
 
-        # Another machine has only the URL and a token.
-        locations._credentials_by_url.clear()
+        # Another machine has only a token. No password is remembered for this spelling of the URL.
+        url = f"{proxy.url}/"
         proxy.authorization = "Bearer token"
         monkeypatch.setenv("QUANTSIGHT_CHROMA_CREDENTIALS", "token")
         monkeypatch.setenv("QUANTSIGHT_CACHE", "elsewhere")
-        index = Index(proxy.url)
+        index = Index(url)
 
         waits = []
         monkeypatch.setattr(faults, "sleep", waits.append)
         proxy.refusals = [HANG_UP, 502, 503] * 11
         assert [found.as_row() for found in index.search("dredging", CUTOFF, 10)] == expected
         assert sum(waits) > 60
-        index = Index(proxy.url)  # The first has read all that it needs of so small an index.
+        index = Index(url)  # The first has read all that it needs of so small an index.
         proxy.refusals = [HANG_UP] * 100
         with pytest.raises(UserError, match="can't be reached"):
             index.search("dredging", CUTOFF, 10)

@@ -16,10 +16,10 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files import git
 from quantsight_tasks.files.folders import DATASETS
 from quantsight_tasks.questions import load_set
-from quantsight_tasks.retrieval.rankers import meaning
-from quantsight_tasks.retrieval.search import Index, open_store
-from quantsight_tasks.retrieval.set_corpus import corpus_files
-from quantsight_tasks.retrieval.set_index import open_index
+from quantsight_tasks.retrieval import ranking
+from quantsight_tasks.retrieval.search import Index
+from quantsight_tasks.retrieval.set_index import corpus_files, open_index
+from quantsight_tasks.retrieval.store import open_store
 
 PAGE = """---
 title: A day
@@ -149,7 +149,7 @@ def test_each_version_is_dated_by_the_commit_that_first_held_it(mirror):
 
 @pytest.mark.parametrize("exact_up_to", [20_000, 0])
 def test_a_search_finds_what_the_pages_showed_on_its_cutoff(monkeypatch, exact_up_to):
-    monkeypatch.setattr(meaning, "MAX_EXACT", exact_up_to)
+    monkeypatch.setattr(ranking, "MAX_EXACT", exact_up_to)
     shown = {
         "2025-08-30": ["13 ships sink.", "A pier opens."],
         "2025-08-31": ["13 ships sink!"],

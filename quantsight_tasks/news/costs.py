@@ -1,9 +1,9 @@
 """Estimates what writing questions will cost, and makes the calls within a cap."""
 
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.model import CachePolicy, ChatMessage, ModelUsage, get_model
@@ -19,6 +19,16 @@ REASONING_TOKENS = 2000
 # The rest of a cap is held back for the last step, which groups the questions by story.
 SHARE_FOR_ARTICLES = 0.95
 
+# What a dry run assumes at each end of its range. The articles of news-2025 gave 0.17 each.
+QUESTIONS_PER_ARTICLE = {"low": 1.0, "high": 0.1}
+DRAFTS_PER_QUESTION = {"low": 1.2, "high": 2.5}
+REASONING = {"low": 0, "high": REASONING_TOKENS}
+ASSUMPTIONS = (
+    f"Low: {QUESTIONS_PER_ARTICLE['low']:g} question an article, and no reasoning. "
+    f"High: {QUESTIONS_PER_ARTICLE['high']:g} questions an article, and {REASONING_TOKENS:,} "
+    "tokens of reasoning a call. Replies already in Inspect's cache are free."
+)
+
 # Inspect keeps every reply, so a run that is started again pays only for what is left.
 _CACHE_FOREVER = CachePolicy(expiry=None)
 
@@ -32,24 +42,7 @@ class Tokens(NamedTuple):
     review_output: float
 
 
-def article_tokens(article: Article, drafts: float, passages: int, reasoning: int) -> Tokens:
-    """Estimate the tokens for one article that gives this many drafts.
-
-    Args:
-        passages: How many earlier passages the reviewer reads with each draft.
-        reasoning: The tokens that a model spends on reasoning in each call.
-    """
-    text = sum(map(len, prompts.shown_fields(article).values())) / CHARACTERS_PER_TOKEN
-    review = len(prompts.REVIEW) / CHARACTERS_PER_TOKEN + passages * PASSAGE_TOKENS
-    return Tokens(
-        draft_input=len(prompts.DRAFT) / CHARACTERS_PER_TOKEN + text,
-        draft_output=drafts * DRAFT_TOKENS + reasoning,
-        review_input=drafts * (review + text + DRAFT_TOKENS),
-        review_output=drafts * (REVIEW_TOKENS + reasoning),
-    )
-
-
-class Models:
+class PaidModels:
     """Calls the drafter and the reviewer, and counts the cost. A cached reply is free."""
 
     def __init__(self, drafter: str, reviewer: str, limit: float | None, prices: Prices) -> None:
@@ -110,3 +103,45 @@ class Models:
 
     def _cost(self, call: ModelEvent) -> float:
         return cost_of(self._names[str(call.role)], usage_of(call), self._prices) or 0
+
+
+def article_tokens(article: Article, drafts: float, passages: int, reasoning: int) -> Tokens:
+    """Estimate the tokens for one article that gives this many drafts.
+
+    Args:
+        passages: How many earlier passages the reviewer reads with each draft.
+        reasoning: The tokens that a model spends on reasoning in each call.
+    """
+    text = sum(map(len, prompts.shown_fields(article).values())) / CHARACTERS_PER_TOKEN
+    review = len(prompts.REVIEW) / CHARACTERS_PER_TOKEN + passages * PASSAGE_TOKENS
+    return Tokens(
+        draft_input=len(prompts.DRAFT) / CHARACTERS_PER_TOKEN + text,
+        draft_output=drafts * DRAFT_TOKENS + reasoning,
+        review_input=drafts * (review + text + DRAFT_TOKENS),
+        review_output=drafts * (REVIEW_TOKENS + reasoning),
+    )
+
+
+def estimate_cost(
+    first_articles: Callable[[int], list[Article]], count: int, passages: int, models: PaidModels
+) -> dict[str, Any]:
+    """Return low and high estimates of the articles, tokens and dollars for `count` questions.
+
+    `first_articles(n)` gives the first `n` that would be sent.
+    """
+    estimates = {}
+    for end, rate in QUESTIONS_PER_ARTICLE.items():
+        articles = first_articles(math.ceil(count / rate))
+        if len(articles) < count / rate and end == "high":
+            # With too few articles, the dearest case is that they give many drafts.
+            rate = min(count / len(articles), QUESTIONS_PER_ARTICLE["low"])
+        drafts = rate * DRAFTS_PER_QUESTION[end]
+        each = (article_tokens(one, drafts, passages, REASONING[end]) for one in articles)
+        total = Tokens(*map(sum, zip(*each, strict=True)))
+        estimates[end] = {
+            "articles_sent": len(articles),
+            "input_tokens": round(total.draft_input + total.review_input),
+            "output_tokens": round(total.draft_output + total.review_output),
+            "dollars": round(models.dollars(total), 4) if models.is_priced else None,
+        }
+    return {f"{name}_{end}": estimates[end][name] for name in estimates["low"] for end in estimates}

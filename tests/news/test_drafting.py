@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from quantsight_tasks.news.drafts import checked_question
+from quantsight_tasks.news.drafting import checked_question
 from quantsight_tasks.retrieval.articles import Article
 
 DRAFT = {

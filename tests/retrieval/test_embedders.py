@@ -13,8 +13,6 @@ from helpers import build, command, quantsight, search, write_rows
 from recording import recording_proxy
 from servers import Response, serving
 
-from quantsight_tasks.retrieval import embedding_keys
-
 MODEL = ("--embedder", "openai/text-embedding-3-large", "--dimensions", 16)
 
 
@@ -129,15 +127,10 @@ def service(monkeypatch):
         yield proxy
 
 
-def as_a_new_process():
-    embedding_keys._named_in_this_run.clear()
-
-
 def test_a_key_goes_only_to_a_url_that_the_user_named(service, monkeypatch):
     build(reports(3), *MODEL, "--base-url", service.url)
     assert service.headers[-1]["Authorization"] == "Bearer sk-private"
 
-    as_a_new_process()
     monkeypatch.setenv("QUANTSIGHT_EMBEDDER_API_KEY", "own-private")
     service.headers.clear()
     assert search("Report")
