@@ -14,15 +14,17 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.measuring import Result, report
+from quantsight_tasks.guards.contamination import ModelKnowledge
 from quantsight_tasks.recall.building import monthly_table
-from quantsight_tasks.recall.months import (
+from quantsight_tasks.recall.results import (
     CHANCE_CLOSER,
     CHANCE_TWICE_AS_CLOSE,
+    judge_cutoff,
     judge_months,
     last_known_month,
 )
-from quantsight_tasks.recall.safety import judge_cutoff
 
+MODEL = ModelKnowledge.of("simulated/model", date.today())
 REMEMBERED, GUESSED = 9, 10
 AHEAD = np.arange(1, GUESSED + 1)[:, None]
 # From the figures known, with a row a month, to a guess for each later month.
@@ -54,7 +56,7 @@ def simulated_tests(table, guess, noise):
 def is_safe(months, first_asked):
     """Return the verdict on a set whose window opens with the month at this position."""
     cutoff = date.fromisoformat(f"{months[first_asked].month}-01") - timedelta(days=1)
-    return judge_cutoff("simulated/model", months, cutoff)[0] == "safe"
+    return judge_cutoff(MODEL, months, cutoff)[0] == "safe"
 
 
 def results(data_dir):

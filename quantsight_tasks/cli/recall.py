@@ -17,8 +17,8 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:
-    from quantsight_tasks.recall.figures import MonthlyFigure
-    from quantsight_tasks.recall.running import RecallResult
+    from quantsight_tasks.recall.results import RecallResult
+    from quantsight_tasks.recall.task import MonthlyFigure
 
 BAR_LENGTH = 12
 
@@ -47,8 +47,8 @@ def recall(
 
     Example: quantsight recall --model openai/gpt-5.4 --refresh
     """
-    from quantsight_tasks.recall.chart import write_chart
-    from quantsight_tasks.recall.running import how_to_finish, read_recall_log, run_recall
+    from quantsight_tasks.recall.results import how_to_finish, read_recall_log, write_chart
+    from quantsight_tasks.recall.task import run_recall
 
     if data_dir and not refresh:
         raise UserError("--data-dir holds the figures for --refresh. Give that too.")
@@ -108,8 +108,7 @@ def _print_next_step(result: "RecallResult", is_refreshed: bool) -> None:
 
 
 def _print_result(result: "RecallResult") -> None:
-    from quantsight_tasks.recall.months import last_known_month
-    from quantsight_tasks.recall.running import CAVEAT
+    from quantsight_tasks.recall.results import CAVEAT, last_known_month
 
     print_text("Answers that were closer to the truth than the previous month's figure:")
     print_table(

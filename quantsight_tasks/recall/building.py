@@ -16,7 +16,7 @@ import pandas as pd
 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.recall.figures import FIGURES_FILE, MonthlyFigure, load_figures, save_figures
+from quantsight_tasks.recall.task import FIGURES_FILE, MonthlyFigure, load_figures, save_figures
 from quantsight_tasks.series.history import History
 from quantsight_tasks.series.origins import Origin, provenance
 from quantsight_tasks.series.periodic import rounded

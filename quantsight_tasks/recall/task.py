@@ -1,15 +1,23 @@
-"""Defines the recall task: one question for each figure and month, answered from memory."""
+"""Defines and runs the recall task: one question for each figure and month, from memory."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+import inspect_ai
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer
 from inspect_ai.solver import TaskState, generate
+from pydantic import BaseModel
 
-from quantsight_tasks.files.folders import user_path
-from quantsight_tasks.recall.figures import MonthlyFigure, load_figures
+from quantsight_tasks import upgrade
+from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.folders import data_folder, user_path
+from quantsight_tasks.files.writing import write_json_lines
+from quantsight_tasks.guards.monitor import load_model
+from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.replies.markup import plain_reply, without_reasoning
 from quantsight_tasks.replies.numbers import parse_number
 
@@ -23,9 +31,36 @@ the month is still to come, give your best guess all the same.
 End your reply with this line, with one number in the unit above:
 ANSWER: <number>"""
 
+TASK_NAME = "quantsight_tasks/recall"
+FIGURES_FILE = Path(__file__).with_name("figures.jsonl")
+# The key in a log's metadata of how many questions each month has.
 QUESTION_COUNTS = "questions_by_month"
+# A wrong key or a spent quota fails every question, so the run stops early.
+MAX_ERRORS = 20
 
 _ANSWER = re.compile(r"\banswer ?[:=]\s*(.+)", re.IGNORECASE)
+
+
+class MonthlyFigure(BaseModel):
+    """Holds one figure for one month. A model is shown only `question` and `unit`.
+
+    Attributes:
+        series: The name of the quantity, such as "gold".
+        month: The month that the figure describes, such as "2025-03".
+        question: What is asked, in words.
+        unit: The unit of `answer` and `previous`.
+        answer: The month's figure.
+        previous: The figure for the month before. It always differs from `answer`.
+        source: Who published the figure, and where our copy came from.
+    """
+
+    series: str
+    month: str
+    question: str
+    unit: str
+    answer: float
+    previous: float
+    source: str
 
 
 @task
@@ -35,13 +70,14 @@ def recall(figures: str | None = None) -> Task:
     Args:
         figures: A file that `quantsight recall --refresh` wrote, in place of the bundled figures.
     """
-    asked = load_figures(user_path(figures)) if figures else load_figures()
+    asked = load_figures(user_path(figures) if figures else FIGURES_FILE)
+    counts = dict(Counter(figure.month for figure in asked))
     return Task(
         dataset=[figure_to_sample(figure) for figure in asked],
         solver=generate(),
         scorer=closer(),
         version=1,
-        metadata={QUESTION_COUNTS: dict(Counter(figure.month for figure in asked))},
+        metadata={QUESTION_COUNTS: counts, upgrade.FORMAT_KEY: upgrade.FORMAT},
     )
 
 
@@ -91,3 +127,41 @@ def read_answer(reply: str, unit: str) -> float:
     answers = _ANSWER.findall(text)
     stated = answers[-1] if answers else text
     return parse_number(stated.strip().rstrip("."), unit)
+
+
+def run_recall(
+    model: str, log_dir: str, max_connections: int | None, figures: Sequence[MonthlyFigure]
+) -> str:
+    """Ask a model for these figures or else the bundled ones, and return where the log is."""
+    logs = inspect_ai.eval(
+        TASK_NAME,
+        model=load_model(model),
+        task_args={"figures": str(_stored(figures))} if figures else {},
+        log_dir=log_dir,
+        fail_on_error=MAX_ERRORS,
+        log_realtime=False,
+        max_connections=max_connections,
+    )
+    if not logs:
+        raise UserError(f"The run was stopped. Finish its log in {log_dir}: `inspect eval-retry`.")
+    return logs[0].location
+
+
+def load_figures(path: Path = FIGURES_FILE) -> list[MonthlyFigure]:
+    """Return the figures in a file, by default the bundled ones, oldest month first."""
+    try:
+        return [MonthlyFigure.model_validate_json(line) for line in path.read_bytes().splitlines()]
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} can't be read as the recall task's figures: {error}") from None
+
+
+def save_figures(path: Path, figures: Iterable[MonthlyFigure]) -> None:
+    """Write figures as `load_figures` reads them."""
+    write_json_lines(path, (figure.model_dump() for figure in figures))
+
+
+def _stored(figures: Sequence[MonthlyFigure]) -> Path:
+    """Write figures where `inspect eval-retry` will find them again, and return the file."""
+    path = data_folder() / "recall" / f"figures-{text_hash(repr(figures))}.jsonl"
+    save_figures(path, figures)
+    return path

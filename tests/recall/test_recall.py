@@ -15,10 +15,13 @@ from quantsight_tasks import zero_shot
 from quantsight_tasks.analysis.results import read_results
 from quantsight_tasks.guards.contamination import ModelKnowledge
 from quantsight_tasks.recall.building import build_figures, monthly_table
-from quantsight_tasks.recall.figures import load_figures
-from quantsight_tasks.recall.months import judge_months, last_known_month
-from quantsight_tasks.recall.safety import cutoff_for_new_set, judge_cutoff
-from quantsight_tasks.recall.task import figure_to_sample, read_answer, recall
+from quantsight_tasks.recall.results import (
+    cutoff_for_new_set,
+    judge_cutoff,
+    judge_months,
+    last_known_month,
+)
+from quantsight_tasks.recall.task import figure_to_sample, load_figures, read_answer, recall
 
 FIGURES = load_figures()
 COUNTS = Counter(figure.month for figure in FIGURES)
@@ -59,6 +62,10 @@ def judge(forecaster):
     return judge_months(errors, COUNTS)
 
 
+def knowledge(model):
+    return ModelKnowledge.of(model, date.today())
+
+
 def as_model(forecaster, name=None):
     by_prompt = {figure_to_sample(figure).input: figure for figure in FIGURES}
 
@@ -97,7 +104,7 @@ def test_honest_forecasters_are_not_flagged():
     for forecaster in [*honest, lambda figure: figure.previous, lambda figure: 0]:
         months = judge(forecaster)
         assert last_known_month(months) is None
-        assert judge_cutoff("toy/model", months, AUGUST)[0] == "safe"
+        assert judge_cutoff(knowledge("toy/model"), months, AUGUST)[0] == "safe"
     assert sum(bool(last_known_month(judge(coin_toss))) for _ in range(100)) <= 3
 
 
@@ -110,7 +117,7 @@ def test_a_month_that_stands_alone_needs_more_evidence_than_one_after_a_known_mo
 
 def test_a_set_is_safe_only_where_the_test_could_have_shown_a_memory():
     def status(forecaster, model="toy/model", cutoff=AUGUST):
-        return judge_cutoff(model, judge(forecaster), cutoff)[0]
+        return judge_cutoff(knowledge(model), judge(forecaster), cutoff)[0]
 
     def faint(figure):
         return figure.answer if figure.series < "o" else figure.previous
@@ -193,6 +200,12 @@ def test_questions_that_ended_in_an_error_are_left_out_and_can_be_retried():
     (retried,) = inspect_ai.eval_retry(log.location)
     months = quantsight("recall", "--log", retried.location, "--json").json["months"]
     assert sum(month["asked"] for month in months) == 2
+
+
+def test_a_log_of_a_later_format_is_refused():
+    model = as_model(lambda figure: figure.answer)
+    log = run(recall(), model, limit=1, metadata={"quantsight_format": 99})
+    assert "Upgrade quantsight-tasks" in quantsight("recall", "--log", log.location).err
 
 
 def test_a_provider_that_always_fails_gives_its_message_and_no_verdict():
