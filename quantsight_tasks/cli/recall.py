@@ -84,6 +84,7 @@ def _fresh_figures(data_dir: Path | None) -> list["MonthlyFigure"]:
 
 
 def _print_next_step(result: "RecallResult", is_refreshed: bool) -> None:
+    from quantsight_tasks.files.dates import MONTH_NAMES
     from quantsight_tasks.questions import recommended_names
 
     safe = (one for one in result.sets if one.status == "safe" and one.name in recommended_names())
@@ -99,8 +100,9 @@ def _print_next_step(result: "RecallResult", is_refreshed: bool) -> None:
     elif new.status == "safe":
         print_text(f"A cutoff of {new.cutoff} is safe. To build a set from it, and run the model:")
     else:
+        month = f"{MONTH_NAMES[new.cutoff.month - 1]} {new.cutoff.year}"
         print_text(
-            f"It does not clearly know {new.cutoff:%B %Y}, but a cutoff at that month's end is "
+            f"It does not clearly know {month}, but a cutoff at that month's end is "
             f"{new.status}. {new.reason} To build a set from it all the same:"
         )
     print_text(f"  {result.command}")

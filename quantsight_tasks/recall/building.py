@@ -16,6 +16,7 @@ import pandas as pd
 
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import MONTH_NAMES
 from quantsight_tasks.recall.task import FIGURES_FILE, MonthlyFigure, load_figures, save_figures
 from quantsight_tasks.series.history import History
 from quantsight_tasks.series.origins import Origin, provenance
@@ -158,13 +159,14 @@ def build_figures(table: MonthlyTable) -> Iterator[MonthlyFigure]:
     """
     figures, previous = table.figures, table.figures.shift()
     for month in figures.index[figures.index >= FIRST_MONTH]:
+        in_words = f"{MONTH_NAMES[month.month - 1]} {month.year}"
         for quantity in (one for one in QUANTITIES if one.name in figures):
             answer, before = figures[quantity.name][month], previous[quantity.name][month]
             if pd.notna(answer) and pd.notna(before) and answer != before:
                 yield MonthlyFigure(
                     series=quantity.name,
                     month=str(month),
-                    question=quantity.question.format(month=month.strftime("%B %Y")),
+                    question=quantity.question.format(month=in_words),
                     unit=quantity.unit,
                     answer=answer,
                     previous=before,

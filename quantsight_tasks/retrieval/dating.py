@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from quantsight_tasks.files.cells import nested_cell
 from quantsight_tasks.files.dates import (
+    SHORT_MONTH_NAMES,
     DateOrder,
     is_ambiguous,
     possible_days,
@@ -52,7 +53,7 @@ _ID_OR_COUNT = re.compile(
 _WRAPPED_VALUE = ("seconds", "millis", "value", "number_long", "unix", "raw")
 
 # The spellings of dates.
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = rf"(?:{'|'.join(SHORT_MONTH_NAMES)})[a-z]{{0,6}}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _ZONE_NAME = r"(?-i:[A-Z][a-z]+(?:/[\w-]+)+|(?:[A-Z][a-z]+ ){1,3}Time|[A-Z]{1,4}T|UTC|MSK|WIB)\b"
 _ZONE = rf"(?:Z\b|(?:GMT|UTC)?[-+]\d\d:?\d\d|{_ZONE_NAME})"

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quantsight_tasks.files.dates import month_end
+from quantsight_tasks.files.dates import MONTH_NAMES, SHORT_MONTH_NAMES, month_end
 from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.articles import (
     Article,
@@ -55,12 +55,8 @@ REPORTING_DAYS = 31
 # A month with no year is the coming one if it starts within this many months.
 MONTHS_AHEAD = 5
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _QUARTERS = ("first", "second", "third", "fourth")
-_MONTH = (
-    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
+_MONTH = "|".join((*MONTH_NAMES, "Sept", *SHORT_MONTH_NAMES))
 _PERIOD = re.compile(
     rf"""\b(?:
         (?: (?P<month>{_MONTH})\.? (?:\ \d\d?(?:st|nd|rd|th)?)?,?
@@ -254,7 +250,7 @@ def _period(found: re.Match[str], cutoff: date) -> QueryPeriod:
 
 
 def _month_number(name: str) -> int:
-    return _MONTHS.index(name[:3].casefold()) + 1
+    return SHORT_MONTH_NAMES.index(name[:3].title()) + 1
 
 
 def _months(year: int, first: int, last: int) -> QueryPeriod:

@@ -21,6 +21,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.dates import MONTH_NAMES
 from quantsight_tasks.files.folders import user_path
 from quantsight_tasks.files.git import Commit, GitError, Repository, open_repository
 from quantsight_tasks.hashing import text_hash
@@ -205,7 +206,7 @@ def _read_pages(
 
 def _event(day: date, number: int, title: str, text: str) -> Article:
     """Return the event at this place on a day's page."""
-    url = f"{PORTAL_URL}{day:%Y_%B}_{day.day}"
+    url = f"{PORTAL_URL}{day.year}_{MONTH_NAMES[day.month - 1]}_{day.day}"
     return Article(text, day, f"{day}-{number:03}", title, url, SOURCE)
 
 
