@@ -34,7 +34,7 @@ def agentic(
         confidence: The level that intervals are scored at.
         state_confidence: Whether the prompt names that level.
         index: An index's folder or its Chroma server's URL. By default, the set's own corpus.
-        max_iterations: Rounds of search, plus one for the answer.
+        max_iterations: Rounds of three searches, plus one for the answer. So 5 allows 12 searches.
         knowledge_cutoff: The end of the model's training data, where it is not published.
         label: The run's name in reports. By default, the model's.
         web_search: Also offer a web search. Every question's period must be still to come.

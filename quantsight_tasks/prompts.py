@@ -1,4 +1,8 @@
-"""Holds every word that the model is shown. A change here calls for a new task version."""
+"""Holds the words that the model is shown. A change here calls for a new task version.
+
+So does one to the tool's description in `search_tool.py`. A request for a repair also quotes why
+the reply could not be read.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

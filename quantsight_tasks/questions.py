@@ -56,7 +56,7 @@ class QuestionSet:
 
     @property
     def edition(self) -> int | None:
-        """Return the edition that a run on this set has, if any."""
+        """Return the stated edition, or 1 for a first edition, which states none."""
         return upgrade.edition(self.stated_edition, content_hash(self.questions))
 
 

@@ -27,7 +27,7 @@ DEFAULT_LOG_FLOOR = 0.001
 Confidence = Annotated[
     float, Field(gt=0, lt=1, description="Give a number between 0 and 1, as in 0.9.")
 ]
-# Text is refused, since a script that reads the log would take "false" for true.
+# Text is refused, since a solver that reads the metadata would take "false" for true.
 _is_switch = BeforeValidator(TypeAdapter(Literal[False, True, 0, 1]).validate_python)
 _Switch = Annotated[bool, _is_switch, Field(description="Give True or False.")]
 _Bound = Annotated[float | None, Field(description="Give a number.")]
@@ -49,7 +49,8 @@ class Question(BaseModel):
         resolution_date: The day on which the outcome is settled: a measured period's last day.
         domain: The subject, for breakdowns.
         cluster: Questions whose errors may move together share a cluster.
-        log_floor: Below this, the score's logarithm is continued as a straight line.
+        log_floor: The smallest step in which the quantity is reported, in `unit`. Below it, the
+            score's logarithm is continued as a straight line, so that zero can be scored.
         source: Where the answer comes from.
         history_revised: Whether the figures given as known were revised after the cutoff.
         series: The id of the data series that the question extends, if any.
@@ -85,7 +86,10 @@ class Question(BaseModel):
 
     @property
     def target(self) -> str:
-        """Return what is forecast, whatever the cutoff: a series and a period, or else the id."""
+        """Name what is forecast, whatever the cutoff: a series and a period, or else the id.
+
+        Outcomes are stored under this name. Inspect's `target`, the true value, is our `answer`.
+        """
         has_period = self.series and self.resolution_date
         return f"{self.series}.{self.resolution_date}" if has_period else self.id
 
@@ -188,6 +192,7 @@ class SampleRecord(BaseModel):
 
     # Set by `quantsight score` and `resolve`. With a stored forecast, the scorers read no reply.
     stored_forecast: SkipValidation[list[list[float]] | None] = None
+    # A void question turned out to have no outcome, and is never scored.
     is_void: SkipValidation[bool] = False
 
     @classmethod

@@ -1,6 +1,9 @@
 """Defines the Inspect scorers. Each reads the forecast in the final reply, and scores it.
 
 They need only the sample, so they work under any solver, and a log can be scored again.
+
+`replies/` does the reading. It converts scales, as in "1.2 million", and takes looser forms than
+the prompt asks for. Swapped bounds, and a reply that could mean two things, are no forecast.
 """
 
 import math
@@ -131,9 +134,9 @@ def answered() -> Scorer:
     return score_answered
 
 
-def scorers_for(has_answers: bool, asks_quantiles: bool) -> list[Scorer]:
+def scorers_for(has_outcomes: bool, asks_quantiles: bool) -> list[Scorer]:
     """Return a run's scorers. With no question resolved, there is only `answered`."""
-    if not has_answers:
+    if not has_outcomes:
         return [answered()]
     return [mlis(), *([wis()] if asks_quantiles else []), coverage(), answered()]
 

@@ -1,6 +1,7 @@
 """Scores a forecast against its question's answer, and gives a mean score its standard error.
 
-The scorers, the report, a league and the training reward all score here.
+The headline is the paper's MLIS, the mean log interval score. The scorers print it, with coverage.
+Reports, leaderboards and the training reward score here too, and also use the scaled scores.
 """
 
 import math
@@ -17,7 +18,8 @@ from quantsight_tasks.replies.intervals import LEVELS
 Floats = NDArray[np.float64]
 Value = TypeVar("Value", float, Floats)
 
-# The score of an interval that spans twelve orders of magnitude.
+# The score of an interval that spans twelve orders of magnitude, which anyone could give. It is no
+# ceiling: a narrow interval that is far out scores worse. `coverage` and `answered` show a refusal.
 NO_ANSWER_PENALTY = math.log(1e12)
 # The WIS of a forecast that is sure of one value, and is out by a factor of a thousand.
 NO_ANSWER_WIS = math.log(1000)
@@ -37,7 +39,7 @@ class Scores(NamedTuple, Generic[Value]):
     """Holds the scores of one forecast, or an array of each. Those that don't apply are NaN.
 
     Attributes:
-        mlis: The `log_interval_score`, whose mean over questions is the paper's MLIS.
+        mlis: The `log_interval_score`, whose mean over questions is the MLIS.
         coverage: 1 where the interval holds the truth, and otherwise 0.
         answered: 1 where there is an interval. It is the only score of an open question.
         reference_mlis: What the question's reference scores.

@@ -1,7 +1,5 @@
 """Defines the solver of all three tasks: it searches if it may, answers, and repairs once."""
 
-from collections.abc import Awaitable, Callable
-
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
@@ -9,14 +7,12 @@ from quantsight_tasks import prompts
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.guards.effort import without_refused_effort
 from quantsight_tasks.guards.limits import rounds_allowed, search_budget, set_limits
-from quantsight_tasks.guards.web import capping_own_search, wanted_more_searches
+from quantsight_tasks.guards.web import capping_provider_search, wanted_more_searches
 from quantsight_tasks.records import SampleRecord
 from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.scorers import final_forecast
 
 DEFAULT_ITERATIONS = 5
-
-_Ask = Callable[[TaskState, Generate], Awaitable[TaskState]]
 
 
 @solver
@@ -28,8 +24,8 @@ def interval_solver(max_iterations: int = DEFAULT_ITERATIONS) -> Solver:
     times in one sample, and each call has a search budget of its own.
 
     Args:
-        max_iterations: Rounds of tool calls, plus one for the answer. The `agentic` task's own
-            limit holds too.
+        max_iterations: Rounds of tool calls, plus one for the answer, so 5 allows four rounds.
+            The `agentic` task's own limit holds too.
 
     Example: `Task(samples, solver=[use_tools(search_articles(index)), interval_solver()])`
     """
@@ -37,18 +33,24 @@ def interval_solver(max_iterations: int = DEFAULT_ITERATIONS) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         record = _checked_record(state)
         generate = without_refused_effort(generate)
+        ask = _answer
         if state.tools:
             # Our tasks have set this already, but someone else's has not.
             set_limits(cutoff=record.cutoff)
             rounds = rounds_allowed(max_iterations - 1)
-            generate = capping_own_search(generate, rounds * prompts.SEARCHES_PER_ROUND)
-            state, ask = await _search_then_answer(state, generate, rounds)
+            generate = capping_provider_search(generate, rounds * prompts.SEARCHES_PER_ROUND)
+            state = await _search_then_answer(state, generate, rounds)
+            if _called_a_tool(state):
+                # It won't stop searching. A repair must then be asked for in the same way, since
+                # Anthropic rejects a reply's reasoning once the messages before it have changed.
+                ask = _answer_without_tools
+                state = await ask(state, generate)
         else:
-            state, ask = await generate(state), _answer
+            state = await generate(state)
         try:
             final_forecast(state, record)
         except ValueError as problem:
-            # A reason may name a level, which the inherent setting must never do.
+            # A reason may name a level, so a prompt that names none gets no reason either.
             reason = str(problem) if record.state_confidence else None
             request = prompts.repair_prompt(reason, record.unit, record.asks_quantiles)
             state.messages.append(ChatMessageUser(content=request))
@@ -73,32 +75,28 @@ def _checked_record(state: TaskState) -> SampleRecord:
     return record
 
 
-async def _search_then_answer(
-    state: TaskState, generate: Generate, rounds: int
-) -> tuple[TaskState, _Ask]:
-    """Return the state with an answer, and the way in which to ask for its repair."""
+async def _search_then_answer(state: TaskState, generate: Generate, rounds: int) -> TaskState:
+    """Let the model search until it answers, and tell it to answer once its rounds are used up."""
     searches = prompts.SEARCHES_PER_ROUND
     for rounds_left in reversed(range(rounds)):
         with search_budget(searches, prompts.ROUND_FULL.format(searches=searches)):
             state = await generate(state, tool_calls="single")
         if not _called_a_tool(state):
+            # A provider's own web search happens within a reply, and may have wanted another round.
             if not (rounds_left and wanted_more_searches(state)):
-                return state, _answer
+                return state
             state.messages.append(ChatMessageUser(content=prompts.NEXT_ROUND))
     if rounds:
         state.messages.append(ChatMessageUser(content=prompts.ANSWER_NOW))
-    state = await _answer(state, generate)
-    if not _called_a_tool(state):
-        return state, _answer
-    # This reply's reasoning is bound to the plain text, so a repair has to stay with that.
-    return await _answer_without_tools(state, generate), _answer_without_tools
+    return await _answer(state, generate)
 
 
 async def _answer(state: TaskState, generate: Generate) -> TaskState:
-    """Get a reply while no search is allowed, with the same tools as in every earlier call.
+    """Get a reply while every search is refused.
 
-    For most providers a choice of "none" removes the tools. Some then reject the earlier calls,
-    and Anthropic's models lose their earlier reasoning, whoever serves them.
+    The tools stay on offer, since some providers reject earlier calls to a tool that is gone, and
+    Anthropic's models lose their earlier reasoning. A choice of "none" makes Inspect remove them,
+    so it is used only before any call, or for a provider whose tools Inspect must keep anyway.
     """
     is_first_call = not any(message.role == "assistant" for message in state.messages)
     tool_choice = state.tool_choice

@@ -1,14 +1,24 @@
 """Makes the parts of an Inspect task that the three settings share. Start reading here.
 
-A model is asked for an interval that should hold a future quantity 90% of the time:
+As in section 3.1 of the QuantSightBench paper, a model is asked for an interval that should hold a
+future quantity 90% of the time:
 
 1. `questions.py` loads the questions, and `prompts.py` words each one as a sample.
-2. The set-up step below gives a sample its cutoff and, in `agentic`, the tool of `search_tool.py`.
-3. `solver.py` lets the model search in rounds, and gets its answer.
-4. `scorers.py` reads the interval in that answer, and `scores.py` scores it.
+2. The set-up step below gives a sample its cutoff, the last day whose information may be used, and
+   in `agentic` the tool of `search_tool.py`.
+3. `solver.py` lets the model search in rounds, and gets its forecast.
+4. `scorers.py` reads the forecast in the final reply, and `scores.py` scores it.
 
-`records.py` defines what passes between these steps. `guards/` holds the checks that refuse or stop
-a run, which change neither a prompt nor a score.
+`records.py` defines what passes between these steps, and `defaults.py` the default set and effort.
+The steps lean on `guards/`, which you need not read to know that:
+
+- A search returns nothing dated after the cutoff, and keeps to its budget under any solver. The web
+  is offered only while a question's period is still to come.
+- A model that is known to be trained past the cutoff is refused. One whose training is not known,
+  or any on a set with revised history, runs with a warning, and is recorded as "unknown".
+- A model reasons at the task's `effort`, unless the user gave Inspect another.
+- A run stops if its first 20 samples all fail. Any other error counts as no forecast in Inspect's
+  headline, with a warning, and a report leaves that run unranked.
 """
 
 from collections.abc import Callable, Mapping
@@ -81,9 +91,10 @@ def prepare_task(
         arguments = read_arguments(given)
         question_set = load_set(arguments.questions, arguments.cutoff)
         questions = question_set.questions
-        offline_tools = [search_articles(), think()]
-        contamination = ContaminationCheck(name, arguments, question_set, offline_tools)
-        contamination.refuse_typed_models()
+        # A solver may bring other tools. Only these two are known to stay off the web.
+        safe_tools = [search_articles(), think()]
+        contamination = ContaminationCheck(name, arguments, question_set, safe_tools)
+        contamination.refuse_command_line_models()
         if arguments.web_search:
             check_all_upcoming(questions)
         index = open_index(question_set, arguments) if open_index else None
@@ -107,8 +118,8 @@ def prepare_task(
     by_id = {question.id: question for question in questions}
 
     # This runs before the solver, and also when `--solver` replaces ours.
-    # Inspect logs a solver's arguments, and `eval-set` tells runs apart by them. With `inputs` as
-    # the only one, the log stays small, and a run on changed inputs is never taken for this one.
+    # `inputs`, the hashes of the questions and the index, is here only for Inspect to log:
+    # `eval-set` tells runs apart by their solvers' arguments, so it never mixes changed inputs.
     @solver
     def forecast_setup(inputs: str) -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -135,12 +146,13 @@ def prepare_task(
         scorers=scorers_for(any(one.answer is not None for one in questions), setting.quantiles),
         options={
             "version": TASK_VERSION,
+            # Marked, so that the monitor can tell a retry of an earlier release's log.
             "metadata": upgrade.watched_for_retry(run.as_metadata()),
             # One failing question must not cancel calls that are already paid for.
             "continue_on_fail": True,
             # It counts as unanswered, where Inspect would leave it out of the headline.
             "score_on_error": True,
-            # Only this hook hears of a run's start and end. It never stops a sample for its score.
+            # This stops a run that would waste calls. No other hook hears of its start and end.
             "early_stopping": Monitor(run.inputs, setting, contamination.refuse),
             "cleanup": cleanup,
         },
@@ -183,7 +195,7 @@ def record_run(question_set: QuestionSet, index_hash: str | None, label: str) ->
         quantsight_format=upgrade.FORMAT,
         package_version=__version__,
         label=label,
-        edition=question_set.stated_edition,
+        edition=question_set.stated_edition,  # `upgrade.edition` works out any other.
         questions_hash=questions_hash,
         index_hash=index_hash,
         inputs="+".join(filter(None, [f"v{TASK_VERSION}", questions_hash, index_hash])),
@@ -210,7 +222,10 @@ async def _offer_search(
 
 
 def _react_with(tools: list[Tool]) -> Solver | None:
-    """Return the agent that `--solver react` asked for, with these tools; or else None."""
+    """Return the agent that `--solver react` asked for, with these tools; or else None.
+
+    One whose arguments can't be copied runs as it is, and the monitor warns that it had no search.
+    """
     spec = current_spec()
     if not spec or spec.solver not in ("react", "inspect_ai/react"):
         return None

@@ -15,7 +15,7 @@ from quantsight_tasks.cli.printing import (
 )
 from quantsight_tasks.defaults import DEFAULT_EFFORT, DEFAULT_SET, Effort
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.guards.arguments import day_or_month_end
+from quantsight_tasks.files.dates import day_or_month_end
 from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
 from quantsight_tasks.retrieval.locations import resolve_location

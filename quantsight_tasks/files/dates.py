@@ -197,6 +197,13 @@ def without_dates(text: str) -> str:
     return _DATE_IN_PROSE.sub(lambda found: " " * len(found[0]), text)
 
 
+def day_or_month_end(text: str) -> date:
+    """Read a date, taking a month such as 2026-01 as its last day."""
+    if found := re.fullmatch(r"(\d{4})-(\d\d)", text.strip()):
+        return month_end(int(found[1]), int(found[2]))
+    return date_as_written(text)
+
+
 def month_end(year: int, month: int) -> date:
     """Return the last day of a month.
 

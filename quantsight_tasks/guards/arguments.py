@@ -1,6 +1,5 @@
 """Checks the tasks' arguments, which arrive from `-T` as whatever YAML made of them."""
 
-import re
 from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Any, get_args
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationErr
 
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE, Effort
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.dates import date_as_written, month_end
+from quantsight_tasks.files.dates import day_or_month_end
 from quantsight_tasks.records import Confidence
 
 MAX_LABEL_CHARACTERS = 200
@@ -74,13 +73,6 @@ def read_day(name: str, value: object) -> date | None:
         return None if value is None else day_or_month_end(str(value))
     except ValueError:
         raise UserError(f"{name} is {value!r}. Write it as in -T {name}=20250831.") from None
-
-
-def day_or_month_end(text: str) -> date:
-    """Read a date, taking a month such as 2026-01 as its last day."""
-    if found := re.fullmatch(r"(\d{4})-(\d\d)", text.strip()):
-        return month_end(int(found[1]), int(found[2]))
-    return date_as_written(text)
 
 
 def read_label(label: object) -> str:

@@ -188,7 +188,7 @@ def worst_status(statuses: Iterable[str]) -> str:
 class ContaminationCheck:
     """Judges the models and the samples of one task, and gives each warning once.
 
-    A sample that calls any tool but the `offline_tools` can't be known to be clean.
+    A sample that calls any tool but the `safe_tools` can't be known to be clean.
     """
 
     def __init__(
@@ -196,13 +196,13 @@ class ContaminationCheck:
         task: str,
         arguments: TaskArguments,
         question_set: QuestionSet,
-        offline_tools: Iterable[Tool],
+        safe_tools: Iterable[Tool],
     ) -> None:
         self._task, self._is_allowed = task, arguments.allow_contaminated
         self._declared, self._is_revised = arguments.knowledge_cutoff, question_set.history_revised
         self._questions = {question.id: question for question in question_set.questions}
         # With their descriptions, since anyone's search may take our name.
-        self._offline = {(tool.name, tool.description) for tool in map(ToolDef, offline_tools)}
+        self._safe = {(tool.name, tool.description) for tool in map(ToolDef, safe_tools)}
         self._judged: set[ModelKnowledge] = set()
         self._warnings: set[str | None] = {None}
 
@@ -213,8 +213,8 @@ class ContaminationCheck:
             declared = dict.fromkeys(models, self._declared)
             refuse_contaminated(declared, list(self._questions.values()), command)
 
-    def refuse_typed_models(self) -> None:
-        """Check the models of a typed `inspect eval`, before an index is built for them.
+    def refuse_command_line_models(self) -> None:
+        """Check the models that `inspect eval` names, before an index is built for them.
 
         In Python they are known only once the run starts, when the monitor calls `refuse`.
         """
@@ -251,7 +251,7 @@ class ContaminationCheck:
                 "contamination is recorded as unknown. Build it again without --allow-revised."
             )
         for tool in tools_called():
-            if tool.name != SUBMIT_TOOL and (tool.name, tool.description) not in self._offline:
+            if tool.name != SUBMIT_TOOL and (tool.name, tool.description) not in self._safe:
                 return (
                     f"{model} called the tool {tool.name}, which may reach the web, so the "
                     "contamination of those samples is recorded as unknown."

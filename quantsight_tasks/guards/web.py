@@ -71,7 +71,7 @@ def offer_web_search(model: str, setting: Setting) -> Tool:
     return tool
 
 
-def capping_own_search(generate: Generate, searches: int) -> Generate:
+def capping_provider_search(generate: Generate, searches: int) -> Generate:
     """Return a `generate` that keeps a provider's own search within `searches`.
 
     The tools never change, since Anthropic's models lose their earlier reasoning if they do.
