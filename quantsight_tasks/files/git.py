@@ -8,9 +8,9 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cache
 from io import BytesIO
@@ -20,6 +20,7 @@ from threading import Lock
 from typing import NamedTuple, TypeVar
 
 from filelock import FileLock
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
 
 from quantsight_tasks.errors import UnreadableCopyError, UserError
 from quantsight_tasks.files.folders import cache_folder
@@ -28,6 +29,7 @@ from quantsight_tasks.progress import say
 
 T = TypeVar("T")
 
+RETRY_WAITS = (1.0, 4.0)
 THROTTLED_WAITS = (20.0, 60.0, 120.0)
 # After those waits have failed, other downloads get one try each for this long.
 SECONDS_WITHOUT_WAITING = 900
@@ -43,80 +45,20 @@ _ADVICE = (
     "arrived, or sign in to GitHub with an SSH key: "
     "git config --global url.git@github.com:.insteadOf https://github.com/"
 )
+# Outside `refs/heads`, so that no name of the upstream's can clash with it.
+_DEFAULT_BRANCH = "refs/upstream/default"
+
+# A host limits a whole machine, so no download starts while another is waiting for its host.
+_backing_off = Lock()
+_no_waiting_until = 0.0
 
 
 class GitError(UnreadableCopyError):
     """Reports that git could not fetch or read a repository."""
 
 
-class ThrottledError(GitError):
+class _ThrottledError(GitError):
     """Reports that a host refused a download because it has had too many."""
-
-
-@dataclass
-class _Pause:
-    """Is shared by all downloads, so that none starts while one is waiting for its host."""
-
-    lock: Lock = field(default_factory=Lock)
-    no_waiting_until: float = 0
-
-
-_pause = _Pause()
-
-
-def run_git(*arguments: str, stdin: bytes = b"") -> bytes:
-    """Return what git prints, or raise a `GitError` with its message."""
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            input=stdin,
-            capture_output=True,
-            env=_DEFAULTS | dict(os.environ) | _NO_PROMPTS,
-            timeout=TIMEOUT_SECONDS,
-        )
-    except FileNotFoundError:
-        raise UserError("This needs git. Install it, and run this again.") from None
-    except subprocess.TimeoutExpired:
-        raise GitError(f"git did not finish in {TIMEOUT_SECONDS // 60} minutes.") from None
-    if done.returncode:
-        message = f"git failed: {' '.join(done.stderr.decode(errors='replace').split())}"
-        if _THROTTLED.search(message):
-            raise ThrottledError(_ADVICE)
-        raise GitError(message)
-    return done.stdout
-
-
-def retried(download: Callable[[], T], short_waits: Iterable[float]) -> T:
-    """Run a download, trying again after each short wait, or after long ones if throttled."""
-    waits = iter(short_waits)
-    while True:
-        with _pause.lock:
-            pass  # Another download may be backing off.
-        try:
-            return download()
-        except ThrottledError:
-            return _after_backing_off(download)
-        except GitError:
-            if (wait := next(waits, None)) is None:
-                raise
-            time.sleep(wait)
-
-
-def _after_backing_off(download: Callable[[], T]) -> T:
-    with _pause.lock:
-        may_wait = time.monotonic() >= _pause.no_waiting_until
-        for wait in THROTTLED_WAITS if may_wait else ():
-            say(f"The git host is limiting downloads. Trying again in {wait:.0f} seconds.")
-            time.sleep(wait)
-            with suppress(ThrottledError):
-                return download()
-        _pause.no_waiting_until = time.monotonic() + SECONDS_WITHOUT_WAITING
-    raise ThrottledError(_ADVICE)
-
-
-RETRY_WAITS = (1.0, 4.0)
-# Outside `refs/heads`, so that no name of the upstream's can clash with it.
-_DEFAULT_BRANCH = "refs/upstream/default"
 
 
 class Commit(NamedTuple):
@@ -163,28 +105,24 @@ class Repository:
             return self.last_change(f"{sha}^", [moves.get(path, path) for path in paths])
         return datetime.fromtimestamp(int(seconds), UTC).date()
 
-    def commit_as_of(
-        self, day: date, revision: str = "", paths: Sequence[str] = ()
-    ) -> Commit | None:
+    def commit_as_of(self, day: date, paths: Sequence[str] = ()) -> Commit | None:
         """Return the last commit made by the end of `day` in UTC, or None if there was none.
 
         Branches that were merged later count too. Given `paths`, only a commit that holds their
         latest change by that day is returned, since another branch may have had stale copies.
         """
-        earlier = [commit for commit in self.daily_commits(revision, paths) if commit.day <= day]
+        earlier = [commit for commit in self.daily_commits(paths) if commit.day <= day]
         return earlier[-1] if earlier else None
 
-    def daily_commits(self, revision: str = "", paths: Sequence[str] = ()) -> list[Commit]:
+    def daily_commits(self, paths: Sequence[str] = ()) -> list[Commit]:
         """Return each commit that `commit_as_of` gives for some day, oldest first."""
-        revision = revision or self.head
-        listed = (
-            self._revisions(("--full-history", "--no-merges"), revision, paths) if paths else []
-        )
+        options = ("--full-history", "--no-merges")
+        listed = self._revisions(options, self.head, paths) if paths else []
         changes = {sha for (sha,) in listed}
         by_day: dict[date, Commit] = {}
         last_change_in: dict[str, int] = {}
         latest_change = 0
-        for number, (commit, parents) in enumerate(self._ancestors(revision), 1):
+        for number, (commit, parents) in enumerate(self._ancestors(), 1):
             if commit.sha in changes:
                 last_change_in[commit.sha] = latest_change = number
             else:
@@ -193,10 +131,6 @@ class Repository:
             if last_change_in[commit.sha] == latest_change:
                 by_day[commit.day] = commit
         return list(by_day.values())
-
-    def list_files(self, commit: str, folder: str = ".") -> list[str]:
-        """Return the paths of the files under `folder` at a commit."""
-        return list(self.file_hashes(commit, folder))
 
     def file_hashes(self, commit: str, folder: str = ".") -> dict[str, str]:
         """Return the hash of each file under `folder` at a commit, by its path."""
@@ -230,9 +164,9 @@ class Repository:
             # These are the options with which git itself fills a gap in such a clone.
             fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags")
             options = ("--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
-            retried(lambda: self._git(*fetch, *options, stdin=request), RETRY_WAITS)
+            _retried(lambda: self._git(*fetch, *options, stdin=request))
 
-    def _ancestors(self, revision: str) -> list[tuple[Commit, list[str]]]:
+    def _ancestors(self) -> list[tuple[Commit, list[str]]]:
         """Return every merged branch's commits with their parents, oldest first.
 
         None is dated before a parent.
@@ -240,7 +174,7 @@ class Repository:
         options = ("--topo-order", "--reverse", "--timestamp", "--parents")
         times: dict[str, int] = {}
         parents_of: dict[str, list[str]] = {}
-        for seconds, sha, *parents in self._revisions(options, revision):
+        for seconds, sha, *parents in self._revisions(options, self.head):
             times[sha] = max([int(seconds), *(times.get(parent, 0) for parent in parents)])
             parents_of[sha] = parents
         return [
@@ -262,7 +196,7 @@ class Repository:
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         # Naming the directory stops git from settling on a repository further up.
         inner = self.path / ".git"
-        return run_git(
+        return _run_git(
             f"--git-dir={inner if inner.exists() else self.path}", *arguments, stdin=stdin
         )
 
@@ -285,7 +219,7 @@ def open_repository(location: str | Path, *, lazy: bool = False) -> Repository:
         return Repository(Path(url))
     name = re.sub(r"\W+", "-", url.rstrip("/").rpartition("/")[2])
     folder = cache_folder() / "git" / f"{name}-{text_hash(url, 12)}"
-    return retried(lambda: _download(url, folder, lazy), RETRY_WAITS)
+    return _retried(lambda: _download(url, folder, lazy))
 
 
 def _download(url: str, folder: Path, lazy: bool) -> Repository:
@@ -295,11 +229,65 @@ def _download(url: str, folder: Path, lazy: bool) -> Repository:
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.exists():
             inside = f"--git-dir={folder}"
-            run_git(inside, "config", "remote.origin.url", url)
-            run_git(inside, "fetch", *options, "origin", f"+HEAD:{_DEFAULT_BRANCH}")
+            _run_git(inside, "config", "remote.origin.url", url)
+            _run_git(inside, "fetch", *options, "origin", f"+HEAD:{_DEFAULT_BRANCH}")
             return Repository(folder, lazy, _DEFAULT_BRANCH)
         with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
             clone = ("-c", "clone.defaultRemoteName=origin", "clone", "--bare", "--single-branch")
-            run_git(*clone, *options, "--", url, f"{scratch}/clone")
+            _run_git(*clone, *options, "--", url, f"{scratch}/clone")
             Path(scratch, "clone").rename(folder)
         return Repository(folder, lazy)
+
+
+def _retried(download: Callable[[], T]) -> T:
+    """Run a download, trying again after each short wait, or after long ones if throttled."""
+
+    def in_turn() -> T:
+        with _backing_off:
+            pass
+        return download()
+
+    retrying = Retrying(
+        retry=retry_if_exception(lambda error: type(error) is GitError),
+        wait=wait_chain(*map(wait_fixed, RETRY_WAITS)),
+        stop=stop_after_attempt(len(RETRY_WAITS) + 1),
+        reraise=True,
+    )
+    try:
+        return retrying(in_turn)
+    except _ThrottledError:
+        return _after_backing_off(download)
+
+
+def _after_backing_off(download: Callable[[], T]) -> T:
+    global _no_waiting_until
+    with _backing_off:
+        for wait in THROTTLED_WAITS if time.monotonic() >= _no_waiting_until else ():
+            say(f"The git host is limiting downloads. Trying again in {wait:.0f} seconds.")
+            time.sleep(wait)
+            with suppress(_ThrottledError):
+                return download()
+        _no_waiting_until = time.monotonic() + SECONDS_WITHOUT_WAITING
+    raise _ThrottledError(_ADVICE)
+
+
+def _run_git(*arguments: str, stdin: bytes = b"") -> bytes:
+    """Return what git prints, or raise a `GitError` with its message."""
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            input=stdin,
+            capture_output=True,
+            env=_DEFAULTS | dict(os.environ) | _NO_PROMPTS,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except FileNotFoundError:
+        raise UserError("This needs git. Install it, and run this again.") from None
+    except subprocess.TimeoutExpired:
+        raise GitError(f"git did not finish in {TIMEOUT_SECONDS // 60} minutes.") from None
+    if done.returncode:
+        message = f"git failed: {' '.join(done.stderr.decode(errors='replace').split())}"
+        if _THROTTLED.search(message):
+            raise _ThrottledError(_ADVICE)
+        raise GitError(message)
+    return done.stdout

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from threading import Lock
 
 import httpx
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
@@ -64,18 +65,22 @@ class Client:
         address = httpx.URL(f"{mirror}/{url.host}{url.raw_path.decode()}") if mirror else url
         spacing = 0 if mirror else 60 / requests_per_minute
         waits = iter(RETRY_WAITS)
+
+        # A wait closes the host, so that it holds for the other sources there too.
+        def in_turn() -> bytes:
+            _wait_for(url.host, max(host.closed_until, host.last_request + spacing))
+            try:
+                return self._request(address, url.host)
+            except _PassingError as error:
+                host.closed_until = time.monotonic() + max(error.wait, next(waits, 0))
+                raise
+            finally:
+                host.last_request = time.monotonic()
+
+        tries = stop_after_attempt(len(RETRY_WAITS) + 1)
+        retrying = Retrying(retry=retry_if_exception_type(_PassingError), stop=tries, reraise=True)
         with host.turn:
-            while True:
-                _wait_for(url.host, max(host.closed_until, host.last_request + spacing))
-                try:
-                    return self._request(address, url.host)
-                except _PassingError as error:
-                    wait = next(waits, None)
-                    host.closed_until = time.monotonic() + max(error.wait, wait or 0)
-                    if wait is None:
-                        raise
-                finally:
-                    host.last_request = time.monotonic()
+            return retrying(in_turn)
 
     def _request(self, url: httpx.URL, host: str) -> bytes:
         headers = {"User-Agent": user_agent()}

@@ -44,7 +44,7 @@ class Commits:
 
     def _locations(self, commit: Commit, former: GitFiles) -> dict[str, tuple[str, str]]:
         """Return the commit and path of each wanted file that exists, by its name."""
-        paths = set(self.repository.list_files(commit.sha))
+        paths = set(self.repository.file_hashes(commit.sha))
         named = [*_named(former, paths), *_named(self.git, paths)]
         found = [(name, (commit.sha, path)) for name, path in named]
         if releases := self.git.releases:
@@ -81,5 +81,5 @@ def _releases(
     path, file = releases.path, PurePosixPath(releases.path)
     # Oldest first, so that the later of two commits on one day wins.
     for sha, day in repository.commits(commit.sha, [path]):
-        if day >= releases.since and repository.list_files(sha, path):
+        if day >= releases.since and repository.file_hashes(sha, path):
             yield f"{file.stem}_{day}{file.suffix}", (sha, path)

@@ -17,7 +17,6 @@ def no_waits(monkeypatch, tmp_path):
     monkeypatch.setenv("QUANTSIGHT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(git, "RETRY_WAITS", (0, 0))
     monkeypatch.setattr(git, "THROTTLED_WAITS", (0, 0, 0))
-    monkeypatch.setattr(git, "_pause", git._Pause())
 
 
 def upstream(command):
