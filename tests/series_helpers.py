@@ -11,8 +11,8 @@ from helpers import quantsight, read_rows
 
 from quantsight_tasks import load_questions
 from quantsight_tasks.series.archive import Archive
+from quantsight_tasks.series.declaration import load_source
 from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import load_source
 from quantsight_tasks.series.snapshot import Snapshot
 
 WINDOW = ("--cutoff", "2025-08-15", "--until", "2026-01-31")

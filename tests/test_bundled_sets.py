@@ -10,7 +10,7 @@ from quantsight_tasks import context, load_questions, zero_shot
 from quantsight_tasks.baseline import background_figure
 from quantsight_tasks.files.bulletins import bulletin_figures
 from quantsight_tasks.questions import bundled_names, load_set
-from quantsight_tasks.series.loading import load_catalogue
+from quantsight_tasks.series.declaration import load_catalogue
 from quantsight_tasks.sets.labels import DOMAINS, MAGNITUDES, magnitude
 
 SETS = ("world-2025", "world-2026")

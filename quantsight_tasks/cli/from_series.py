@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import date, timedelta
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -25,13 +24,7 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.rows import field_name
 
 if TYPE_CHECKING:
-    from quantsight_tasks.series.origins import Origin
-
-
-class Every(StrEnum):
-    """Lists the choices of `--every`."""
-
-    month = "month"
+    from quantsight_tasks.series.manifest import Origin
 
 
 def _option(metavar: str, help: str, *names: str, **options: Any) -> Any:
@@ -71,7 +64,8 @@ def from_series(
         bool, typer.Option("--redistributable", help="Use only figures that may be republished.")
     ] = False,
     every: Annotated[
-        Every | None, typer.Option(help="Add a cutoff every month from --cutoff to --until.")
+        Literal["month"] | None,
+        typer.Option(help="Add a cutoff every month from --cutoff to --until."),
     ] = None,
     exclude: Annotated[
         list[str] | None,
@@ -159,8 +153,8 @@ def from_series(
     Example: quantsight questions from-series --cutoff 2026-10-31 --out my-set
     """
     from quantsight_tasks.series.builder import build_set
-    from quantsight_tasks.series.origins import Origin
-    from quantsight_tasks.series.table import Table
+    from quantsight_tasks.series.manifest import Origin
+    from quantsight_tasks.series.user_table import UserTable
 
     cutoff, until = _window(cutoff, until, is_open, due_within, every)
     options = {
@@ -178,7 +172,7 @@ def from_series(
     )
     if table:
         settled = {"path": table.resolve(), "cutoff": cutoff, "is_preview": preview}
-        origin.table = Table.model_validate(given | settled)
+        origin.table = UserTable.model_validate(given | settled)
     if preview:
         _preview(origin, data_dir, cutoff, until, as_json)
         return
@@ -221,7 +215,7 @@ def _window(
     until: date | None,
     is_open: bool,
     due_within: int | None,
-    every: Every | None,
+    every: str | None,
 ) -> tuple[date, date]:
     """Return the cutoff and the last day on which a period may end, with their defaults."""
     if due_within and not is_open:
@@ -276,7 +270,7 @@ def _check_table_options(table: Path | None, given: dict[str, Any], names_source
 def _preview(
     origin: "Origin", data_dir: Path | None, cutoff: date, until: date, as_json: bool
 ) -> None:
-    from quantsight_tasks.series.preview import preview
+    from quantsight_tasks.series.status import preview
 
     texts, failures = origin.read(
         data_dir, utc_today(), lambda history: "\n".join(preview(history, cutoff, until))

@@ -13,7 +13,7 @@ from quantsight_tasks.progress import say
 from quantsight_tasks.replies.numbers import format_number
 
 if TYPE_CHECKING:
-    from quantsight_tasks.series.freshness import SourceCheck
+    from quantsight_tasks.series.status import SourceCheck
 
 app = typer.Typer(
     help="Look at the sources of data series.\n\nExample: quantsight sources check",
@@ -32,8 +32,8 @@ def check(
 
     Example: quantsight sources check --source euro-rates --source hong-kong-crossings
     """
-    from quantsight_tasks.series.freshness import check_sources
-    from quantsight_tasks.series.origins import Origin
+    from quantsight_tasks.series.manifest import Origin
+    from quantsight_tasks.series.status import check_sources
 
     sources = Origin(catalogues=catalogue or [], only=source or []).sources(data_dir)
     if not (source or data_dir) and (local := [s.name for s in sources if s.needs_data_dir]):

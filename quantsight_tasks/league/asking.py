@@ -24,7 +24,7 @@ from quantsight_tasks.prices import price_of
 from quantsight_tasks.progress import say
 from quantsight_tasks.runs.estimate import estimate_runs
 from quantsight_tasks.runs.sweep import Run, make_task
-from quantsight_tasks.series.history import cause_of
+from quantsight_tasks.series.archive import cause_of
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds
 from quantsight_tasks.spending import SpendingCap
 from quantsight_tasks.task import TASK_VERSION

@@ -13,7 +13,7 @@ from quantsight_tasks.scores import reference_quantiles
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.builder import build_set
 from quantsight_tasks.series.history import KnownSeries
-from quantsight_tasks.series.origins import Origin
+from quantsight_tasks.series.manifest import Origin
 from quantsight_tasks.series.selection import Candidate, Periods, choose, rank_candidates
 from quantsight_tasks.sets.outcome_seal import OutcomeSeal
 from quantsight_tasks.sets.outcomes import ROUNDS_FOLDER

@@ -9,22 +9,19 @@ from pathlib import Path
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.records import Question
-from quantsight_tasks.series.archive import Archive
-from quantsight_tasks.series.declaration import Source
-from quantsight_tasks.series.eligibility import fewest_days_to_due
-from quantsight_tasks.series.fetching import is_only_online, read_archives
-from quantsight_tasks.series.loading import declarations, load_catalogue
-from quantsight_tasks.series.looks import Looks
-from quantsight_tasks.series.origins import Origin
+from quantsight_tasks.series.archive import Archive, is_only_online, read_archives
+from quantsight_tasks.series.declaration import Source, declarations, load_catalogue
+from quantsight_tasks.series.manifest import Origin, Rules, read_rules
 from quantsight_tasks.series.outcomes import (
     VOID_AFTER,
     Findings,
+    Looks,
     archive_outcomes,
     is_due,
     is_watched,
     needs_looks,
 )
-from quantsight_tasks.series.rules import Rules, read_rules
+from quantsight_tasks.series.selection import fewest_days_to_due
 from quantsight_tasks.sets.ledger import Ledger, outcomes_lock
 from quantsight_tasks.sets.outcomes import Outcomes, target_key
 from quantsight_tasks.sets.rounds import Round

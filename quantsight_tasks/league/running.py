@@ -13,8 +13,8 @@ from quantsight_tasks.league.asking import ask_all
 from quantsight_tasks.league.opening import open_round
 from quantsight_tasks.league.resolving import read_sources
 from quantsight_tasks.league.settings import Settings
-from quantsight_tasks.series.history import cause_of
-from quantsight_tasks.series.origins import Origin
+from quantsight_tasks.series.archive import cause_of
+from quantsight_tasks.series.manifest import Origin
 from quantsight_tasks.sets.outcome_seal import outcome_faults, sealed_outcomes
 from quantsight_tasks.sets.rounds import (
     SEAL_FILE,

@@ -14,7 +14,7 @@ from quantsight_tasks.defaults import Effort
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.prices import Price
-from quantsight_tasks.series.loading import listed_problems, load_catalogue
+from quantsight_tasks.series.declaration import listed_problems, load_catalogue
 from quantsight_tasks.sets.outcomes import LEAGUE_FILE
 from quantsight_tasks.sets.rounds import REFERENCE
 

@@ -18,10 +18,9 @@ from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.dates import MONTH_NAMES
 from quantsight_tasks.recall.task import FIGURES_FILE, MonthlyFigure, load_figures, save_figures
+from quantsight_tasks.series.figures import Series, rounded
 from quantsight_tasks.series.history import History
-from quantsight_tasks.series.origins import Origin, provenance
-from quantsight_tasks.series.periodic import rounded
-from quantsight_tasks.series.series import Series
+from quantsight_tasks.series.manifest import Origin, provenance
 
 FIRST_MONTH = "2025-01"
 # A mean of daily prices needs this many trading days.

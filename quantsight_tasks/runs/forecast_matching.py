@@ -21,7 +21,7 @@ from quantsight_tasks.files.question_files import ID_COLUMNS
 from quantsight_tasks.files.rows import Row, column_names, field_name
 from quantsight_tasks.records import Question
 from quantsight_tasks.series.calendars import Calendar
-from quantsight_tasks.series.table import START_NAMES
+from quantsight_tasks.series.table_calendar import START_NAMES
 from quantsight_tasks.sets.labels import SeriesLabels
 
 IDS = (*ID_COLUMNS, "unique_id", "item_id", "target")

@@ -10,9 +10,8 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions import QuestionSet, bundled_names
 from quantsight_tasks.records import Question
 from quantsight_tasks.runs.scored_copies import ScoredCopies, write_scored_copies
-from quantsight_tasks.series.looks import Looks
-from quantsight_tasks.series.outcomes import series_outcomes
-from quantsight_tasks.series.rules import read_rules
+from quantsight_tasks.series.manifest import read_rules
+from quantsight_tasks.series.outcomes import Looks, series_outcomes
 from quantsight_tasks.sets.answers import read_answers
 from quantsight_tasks.sets.ledger import Ledger, outcomes_lock
 from quantsight_tasks.sets.outcomes import Outcome, Outcomes, league_of, outcomes_path

@@ -21,34 +21,37 @@ from quantsight_tasks.questions import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FIL
 from quantsight_tasks.records import Question, content_hash
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.series.archive import Archive
-from quantsight_tasks.series.corpus import covered_series, write_bulletins
 from quantsight_tasks.series.declaration import Source
-from quantsight_tasks.series.eligibility import (
-    coming_periods,
-    fewest_days_to_due,
-    periods_due_by,
-    reason_not_asked,
-    settled_periods,
-)
-from quantsight_tasks.series.exclusion import Exclusion
 from quantsight_tasks.series.history import History, KnownSeries
-from quantsight_tasks.series.origins import Origin, label_record, provenance, source_record
-from quantsight_tasks.series.rules import freeze_rules
+from quantsight_tasks.series.manifest import (
+    Origin,
+    freeze_rules,
+    label_record,
+    provenance,
+    source_record,
+)
+from quantsight_tasks.series.overlap import Exclusion
 from quantsight_tasks.series.selection import (
     Candidate,
     Periods,
     choose,
+    coming_periods,
+    covered_series,
+    fewest_days_to_due,
+    periods_due_by,
     rank_candidates,
+    reason_not_asked,
     round_robin,
+    settled_periods,
 )
-from quantsight_tasks.series.wording import write_question
+from quantsight_tasks.series.wording import write_bulletins, write_question
 from quantsight_tasks.sets.outcomes import outcomes_path
 
-QUESTIONS_PER_CUTOFF = 1000
-MIN_CORPUS_SIZE = 3000
-BULLETINS_PER_QUESTION = 3
+_QUESTIONS_PER_CUTOFF = 1000
+_MIN_CORPUS_SIZE = 3000
+_BULLETINS_PER_QUESTION = 3
 # In a set with many cutoffs, each looks about as far ahead as the bundled sets do.
-MAX_HORIZON = timedelta(days=184)
+_MAX_HORIZON = timedelta(days=184)
 
 
 @dataclass(frozen=True)
@@ -108,15 +111,15 @@ def build_set(
         )
     until = min(until, exclusion.last_day)
     cutoffs = _monthly_cutoffs(cutoff, until) if monthly else [cutoff]
-    count = count or QUESTIONS_PER_CUTOFF * len(cutoffs)
+    count = count or _QUESTIONS_PER_CUTOFF * len(cutoffs)
 
     def load(history: History) -> _LoadedSource:
+        source = history.source
         allowed = exclusion.allowed(history.series) if exclude else None
         known = [one for day in cutoffs for one in history.known_on(day, only=allowed)]
         revised = {one.series.id for one in known if one.revised and not allow_revised}
         known = [one for one in known if allow_revised or not one.revised]
         record = source_record(history, [one.commit for one in known])
-        source = history.source
         return _LoadedSource(
             source.name, known, record, provenance(source, history.latest), revised
         )
@@ -126,7 +129,7 @@ def build_set(
         return not monthly or (not allow_revised and any(map(source.revises, source.measures)))
 
     def periods(known: KnownSeries) -> list[date]:
-        last = min(until, known.day + MAX_HORIZON) if monthly else until
+        last = min(until, known.day + _MAX_HORIZON) if monthly else until
         if due_within:
             return periods_due_by(known, cutoff + timedelta(days=due_within), last)
         return coming_periods(known, last) if is_open else settled_periods(known, last)
@@ -139,7 +142,7 @@ def build_set(
         data_dir, utc_today(), load, vintages=needs_old_copies, is_wanted=is_wanted, opened=opened
     )
     revised = {source.name: len(source.revised) for source in sources if source.revised}
-    size = max(MIN_CORPUS_SIZE, BULLETINS_PER_QUESTION * count // len(cutoffs))
+    size = max(_MIN_CORPUS_SIZE, _BULLETINS_PER_QUESTION * count // len(cutoffs))
     covered: list[KnownSeries] = []
     rankings = []
     with progress("Choosing questions", len(cutoffs)) as advance:

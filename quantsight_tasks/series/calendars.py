@@ -17,6 +17,8 @@ Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Satur
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 # The `when` of weeks whose dates may be their first days or their last.
 WEEK_DATED = "in the week dated {end:%d %B %Y}"
+# Where over this share of a table's rows are dated alike, that is how the table dates its periods.
+MIN_SHARE_ON_EDGE = 0.75
 
 _DAYS = {
     "day": 1, "week": 7, "month": 31, "quarter": 92, "half-year": 184, "year": 366, "irregular": 92,

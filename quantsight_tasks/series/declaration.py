@@ -1,22 +1,41 @@
-"""Defines what a source's TOML file may say. `docs/reference/sources.md` describes each key."""
+"""Defines and loads the sources' declarations: a TOML file each, with any functions beside it.
+
+`docs/reference/sources.md` describes each key.
+"""
 
 import re
-from datetime import date
-from pathlib import Path
+import tomllib
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+from functools import cache
+from pathlib import Path, PurePosixPath
 from string import Formatter
-from typing import Annotated, Literal, Self, TypeVar
+from types import ModuleType
+from typing import Annotated, Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
+import jmespath  # type: ignore[import-untyped]
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
+from quantsight_tasks import upgrade_series
+from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import Numbered, Weeks
 from quantsight_tasks.files.dates import DateOrder
+from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.series.calendars import Calendar, Frequency, Weekday, holiday_calendar
-from quantsight_tasks.series.hosting import STRICT, Git, Http
 from quantsight_tasks.sets.labels import DOMAINS
 
 T = TypeVar("T")
 OneOrMore = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
-Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+_Name = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 Cell = str | int | float | bool
 Summary = Literal["sum", "mean", "median", "max", "min", "first", "last", "count"]
 
@@ -25,11 +44,141 @@ _NOT_WHEN_LOOSE = (
     "published", "first_value",
 )  # fmt: skip
 
+# It becomes the name of a file in a snapshot's folder.
+FileName = Annotated[str, Field(pattern=r"^\w[\w. -]*$")]
 
-class Span(BaseModel):
+_DAY_IN_URL = re.compile(r"\{(start|today)(?::([^{}]+))?\}")
+
+BUNDLED_CATALOGUE = Path(__file__).with_name("catalogue")
+
+
+class _Declared(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Releases(_Declared):
+    """Declares a file that holds only its latest release, so that its history is in its commits."""
+
+    path: str
+    since: date
+
+
+class GitFiles(_Declared):
+    """Declares which of a repository's files to take, and their names."""
+
+    files: dict[str, str] = {}
+    matching: str = ""
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _name_by_last_part(cls, files: Any) -> Any:
+        if isinstance(files, list):
+            return {PurePosixPath(str(path)).name: path for path in files}
+        return files
+
+    @field_validator("matching")
+    @classmethod
+    def _compiles(cls, matching: str) -> str:
+        try:
+            re.compile(matching)
+        except re.error as error:
+            raise ValueError(f"this is not a regular expression: {error}") from None
+        return matching
+
+
+class Git(GitFiles):
+    """Declares a git repository, and what to take from it."""
+
+    repository: str
+    releases: Releases | None = None
+    convert: str = ""
+    vintages: bool = True
+
+    @property
+    def is_local(self) -> bool:
+        """Return whether the repository is a folder, given from the root or from the TOML file."""
+        return self.repository.startswith(".") or Path(self.repository).is_absolute()
+
+    @property
+    def url(self) -> str:
+        """Return the repository's URL or folder. A bare `owner/name` is on GitHub."""
+        is_whole = self.is_local or "://" in self.repository
+        return self.repository if is_whole else f"https://github.com/{self.repository}"
+
+    @property
+    def is_downloadable(self) -> bool:
+        """Return whether any file is declared that could be taken from the repository."""
+        return bool(self.files or self.matching or self.releases)
+
+
+class Paging(_Declared):
+    """Declares how a JSON reply is split into pages, and how to tell that all have arrived.
+
+    Attributes:
+        rows: The key of a page's list of rows, or "" if the page is that list.
+        offset: The parameter that skips rows.
+        page: The parameter that numbers pages.
+        next: The JMESPath of the next page's URL.
+        more: The JMESPath of a flag that is true while pages remain.
+        total: The JMESPath of the number of rows in all pages.
+    """
+
+    rows: str = ""
+    offset: str = ""
+    page: str = ""
+    next: str = ""
+    more: str = ""
+    total: str = ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(map(bool, (self.offset, self.page, self.next))) != 1:
+            raise ValueError("give one of offset, page and next")
+        for path in filter(None, (self.next, self.more, self.total)):
+            jmespath.compile(path)
+        return self
+
+
+class Http(_Declared):
+    """Declares the files that a publisher serves, by their names and URLs."""
+
+    files: dict[FileName, str] = Field(min_length=1)
+    former_urls: list[str] = []
+    history_days: int = Field(default=1461, ge=1, le=36_500)
+    requests_per_minute: float = Field(default=60, ge=1)
+    paging: Paging | None = None
+    redact: str = ""
+    convert: str = ""
+
+    @field_validator("files")
+    @classmethod
+    def _are_urls(cls, files: dict[str, str]) -> dict[str, str]:
+        for name, url in files.items():
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise ValueError(f"the URL of {name} must start with https:// or http://")
+            if other := re.search(r"\{\w+(:[^{}]*)?\}", _DAY_IN_URL.sub("", url)):
+                raise ValueError(f"a URL may hold {{start}} and {{today}}, but not {other[0]}")
+        return files
+
+    @property
+    def host(self) -> str:
+        """Return the host of the first file."""
+        return str(urlsplit(next(iter(self.files.values()))).hostname)
+
+    @property
+    def url_hashes(self) -> dict[str, str]:
+        """Return a hash of each file's URL, which identifies it and gives away no key in it."""
+        return {name.removesuffix(".gz"): text_hash(url) for name, url in self.files.items()}
+
+    def url_on(self, name: str, today: date) -> str:
+        """Return a file's URL, with days in the place of `{start}` and `{today}`."""
+        days = {"start": today - timedelta(days=self.history_days), "today": today}
+        return _DAY_IN_URL.sub(lambda day: format(days[day[1]], day[2] or ""), self.files[name])
+
+
+class Span(_Declared):
     """Declares a run of days, with both ends."""
-
-    model_config = STRICT
 
     first: date
     last: date
@@ -41,12 +190,10 @@ class Span(BaseModel):
         return self
 
 
-class Measure(BaseModel):
+class Measure(_Declared):
     """Declares a family of series that one wording fits: how to read and ask about them."""
 
-    model_config = STRICT
-
-    name: Name
+    name: _Name
 
     # Reading the file
     file: OneOrMore[str] = []
@@ -128,7 +275,7 @@ class Measure(BaseModel):
     @property
     def labels(self) -> list[str]:
         """Return the placeholders of `subject`, whose values tell one series from another."""
-        return placeholders(self.subject)
+        return _placeholders(self.subject)
 
     @property
     def labels_in_columns(self) -> list[str]:
@@ -145,18 +292,18 @@ class Measure(BaseModel):
             raise ValueError('decimal = "any" needs loose')
         if self.wide and (self.values or not self.loose):
             raise ValueError("wide needs loose, and takes no values")
-        if "when" not in placeholders(self.question):
+        if "when" not in _placeholders(self.question):
             raise ValueError("question must hold {when}")
-        if missing := set(self.labels) - set(placeholders(self.question)):
+        if missing := set(self.labels) - set(_placeholders(self.question)):
             raise ValueError(f"question must hold {{{min(missing)}}}, as subject does")
         used = {*self.by, *self.names, *self.rename, *self.ask_only}
         if self.values:
             used.add("item")
         for template in (self.question, self.unit, self.about, self.rule):
-            used |= set(placeholders(template)) - {"when"}
+            used |= set(_placeholders(template)) - {"when"}
         if unknown := used - set(self.labels):
             raise ValueError(f"subject must hold {{{min(unknown)}}}, to tell its series apart")
-        if set(placeholders(self.when)) - {"start", "end"}:
+        if set(_placeholders(self.when)) - {"start", "end"}:
             raise ValueError("when may hold only {start} and {end}")
         if self.min_rows > 1 and not self.combine:
             raise ValueError("min_rows needs combine, to say how the rows are merged")
@@ -172,12 +319,10 @@ class Measure(BaseModel):
         return self
 
 
-class Source(BaseModel):
+class Source(_Declared):
     """Declares a publisher's data. `name` and `path` are those of the TOML file."""
 
-    model_config = STRICT
-
-    name: Name
+    name: _Name
     path: Path
     domain: str
     publisher: str
@@ -220,7 +365,78 @@ class Source(BaseModel):
         return self.revised if measure.revised is None else measure.revised
 
 
-def placeholders(template: str) -> list[str]:
+def load_catalogue(folders: Sequence[Path] = (), only: Sequence[str] = ()) -> list[Source]:
+    """Load the bundled sources and those in `folders`, which replace any of the same name.
+
+    Args:
+        folders: Folders of TOML files.
+        only: The names of the sources wanted, or nothing for all of them.
+    """
+    paths = declarations(folders)
+    if unknown := set(only) - set(paths):
+        raise UserError(f"There is no source {min(unknown)}. Choose from: {', '.join(paths)}.")
+    return [load_source(paths[name]) for name in sorted(set(only) or paths)]
+
+
+def declarations(folders: Sequence[Path]) -> dict[str, Path]:
+    """Return the TOML file of each source that is bundled or in `folders`, by its name."""
+    paths: dict[str, Path] = {}
+    for folder in (BUNDLED_CATALOGUE, *folders):
+        if not (found := sorted(folder.glob("[!.]*.toml"))):
+            raise UserError(f"{folder} holds no .toml file. Declare each source in one.")
+        paths |= {path.stem: path for path in found}
+    return paths
+
+
+def load_source(path: Path) -> Source:
+    """Read one declaration, or raise a `UserError` that names each key which is wrong."""
+    try:
+        declared = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} can't be read as TOML: {error}") from None
+    defaults, measures = declared.pop("defaults", {}), declared.get("measure", [])
+    if not isinstance(defaults, dict) or not isinstance(measures, list):
+        raise UserError(f"{path} must write [defaults] in single brackets, [[measure]] in double.")
+    declared["measure"] = [defaults | one if isinstance(one, dict) else one for one in measures]
+    try:
+        return Source.model_validate(declared | {"name": path.stem, "path": path.resolve()})
+    except ValidationError as error:
+        raise UserError(f"{path} is not a valid source:{listed_problems(error)}") from None
+
+
+def source_function(source: Source, name: str) -> Callable[..., Any]:
+    """Return a function from the Python file beside the source's declaration."""
+    path = source.path.with_name(f"{source.name.replace('-', '_')}.py")
+    function: Callable[..., Any] | None = getattr(_module(path), name, None)
+    if function is None:
+        raise UserError(f"{path} has no function {name}.")
+    return function
+
+
+def listed_problems(error: ValidationError) -> str:
+    """Return an indented line for each key of a TOML file that is wrong."""
+    return "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+
+
+def _placeholders(template: str) -> list[str]:
     """Return the names in a template's braces, in order and without repeats."""
     names = (name for _, name, _, _ in Formatter().parse(template) if name is not None)
     return list(dict.fromkeys(names))
+
+
+@cache
+def _module(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise UserError(f"The declaration names a function, but there is no file {path}.")
+    module = ModuleType(f"quantsight_source_{path.stem}")
+    module.__file__ = str(path)
+    code = compile(upgrade_series.with_current_imports(path.read_bytes()), path, "exec")
+    exec(code, vars(module))
+    return module
+
+
+def _describe(problem: Any) -> str:
+    place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    plain = {"missing": "this key is needed", "extra_forbidden": "there is no such key here"}
+    cause = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{place}: {cause}" if place else cause

@@ -1,24 +1,17 @@
 """Reads a source's series, and tells what was known of them on any day."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 
-import pandas as pd
-
-from quantsight_tasks.errors import UnreadableCopyError, UserError
 from quantsight_tasks.progress import say
-from quantsight_tasks.series.archive import Archive
-from quantsight_tasks.series.dating import FileDates
-from quantsight_tasks.series.declaration import Measure, Source
-from quantsight_tasks.series.periodic import part_periods, periodic_figures
-from quantsight_tasks.series.reading import measure_rows
-from quantsight_tasks.series.series import Figure, Series, assign_ids
+from quantsight_tasks.series.archive import Archive, cause_of
+from quantsight_tasks.series.figures import Figure, Series, assign_ids, read_series
 from quantsight_tasks.series.snapshot import Snapshot
 
 # A copy this far behind what had been published no longer shows what was known.
-MAX_DAYS_BEHIND = 45
+_MAX_DAYS_BEHIND = 45
 
 
 @dataclass(frozen=True)
@@ -115,12 +108,6 @@ class History:
         return found
 
 
-def cause_of(error: Exception) -> str:
-    """Return one line that says why a source could not be read."""
-    line = str(error).partition("\n")[0]
-    return line if isinstance(error, UserError) else f"{type(error).__name__}: {line}"
-
-
 def _known(
     series: Series, vintage: Series | None, files: Snapshot | None, day: date
 ) -> KnownSeries:
@@ -135,98 +122,7 @@ def _known(
             # A download of the day itself held all that was published.
             missed = [] if files.downloaded and files.day == day else later
             return KnownSeries(series, day, as_it_stood + missed, facts, False, files.commit)
-        is_recent = not later or later[0].published > day - timedelta(days=MAX_DAYS_BEHIND)
+        is_recent = not later or later[0].published > day - timedelta(days=_MAX_DAYS_BEHIND)
         if is_recent or (files.downloaded and files.day == day):
             return KnownSeries(series, day, as_it_stood, facts, False, files.commit)
     return KnownSeries(series, day, by_lag, facts, is_revised and not series.measure.release)
-
-
-def read_series(source: Source, measure: Measure, files: Snapshot) -> Iterator[Series]:
-    """Yield the series that one measure finds in one copy of the files."""
-    try:
-        read_before = len(files.opened)
-        table = measure_rows(source, measure, files)
-        dates = FileDates(files, files.opened[read_before:], table.attrs.pop("file_spans", {}))
-        groups = table.groupby(measure.labels) if measure.labels else [((), table)]
-        for labels, rows in groups:
-            rows.attrs = table.attrs
-            if (figures := periodic_figures(rows, measure)).empty:
-                continue
-            copied_on, held_by, is_loose = dates.of(rows, measure)
-            written = figures
-            if files.downloaded:
-                assert files.day and copied_on, "a download is dated"
-                last_end = _last_finished(source, measure, files.day, copied_on)
-                figures = figures[figures["end"] <= last_end]
-                copied_on = held_by = files.day
-            if files.day and copied_on:
-                figures = figures[_is_over(figures["end"], measure, copied_on)]
-            # Without a day of its own, a folder may have been saved at any time.
-            if versions := _versions(figures, source, measure, held_by if files.day else None):
-                named = dict(zip(measure.labels, map(str, labels), strict=True))
-                facts, parts = _facts(rows, measure), part_periods(rows, measure)
-                rest = written.iloc[len(figures) :]
-                unfinished = dict(zip(rest["end"].dt.date, rest["value"], strict=True))
-                about = copied_on, is_loose, parts, unfinished, _last_row(rows, measure)
-                yield Series(source, measure, named, versions, facts, *about)
-    except UnreadableCopyError:
-        raise
-    except UserError as error:
-        raise UserError(f"measure {measure.name}: {error}") from None
-
-
-def _last_row(rows: pd.DataFrame, measure: Measure) -> date:
-    """Return the last day that a series' rows tell of. A zero may only keep a place."""
-    is_events = measure.aggregate and measure.gaps in ("zero", "any")
-    last = rows.attrs["span"][1] if is_events else rows["date"][rows["value"].abs() > 0].max()
-    return date.min if pd.isna(last) else last.date()
-
-
-def _last_finished(
-    source: Source, measure: Measure, downloaded_on: date, changed_on: date
-) -> pd.Timestamp:
-    """Return the last day on which a period may end, for a download to hold its whole figure.
-
-    A server shows periods that are still filling, and goes on showing one if its updates stop.
-    """
-    due = downloaded_on - timedelta(days=source.lag_of(measure))
-    return pd.Timestamp(due if measure.set_ahead else min(due, changed_on - timedelta(days=1)))
-
-
-def _is_over(ends: "pd.Series[pd.Timestamp]", measure: Measure, day: date) -> "pd.Series[bool]":
-    """Return which periods had ended when a copy was made on a day."""
-    copied = pd.Timestamp(day)
-    return ends <= copied if measure.period in ("day", "irregular") else ends < copied
-
-
-def _versions(
-    figures: pd.DataFrame, source: Source, measure: Measure, held_by: date | None
-) -> list[Figure]:
-    """Date each figure by its publication, which is no later than a day when a copy held it."""
-    published = figures["end"] + pd.Timedelta(days=source.lag_of(measure))
-    for span in sorted(measure.held_up, key=lambda span: span.first):
-        first_day, last_day = pd.Timestamp(span.first), pd.Timestamp(span.last)
-        published = published.mask(published.between(first_day, last_day), last_day)
-    if "published" in figures:
-        published = figures["published"].clip(lower=published).fillna(published)
-    if "release" in figures:
-        published = figures["release"].clip(lower=figures["end"])
-    figures = figures.assign(published=published).dropna(subset=["published"])
-    if held_by:
-        copied = pd.Timestamp(held_by)
-        figures["published"] = figures["published"].mask(figures["published"] > copied, copied)
-    ends, days = figures["end"].dt.date, figures["published"].dt.date
-    versions = list(map(Figure, ends, figures["value"].tolist(), days))
-    if "first_value" in figures:
-        # The day of a revision isn't given, so no cutoff may see it.
-        first = map(Figure, ends, figures["first_value"].fillna(figures["value"]).tolist(), days)
-        versions = [*first, *(figure._replace(published=date.max) for figure in versions)]
-    return sorted(versions, key=lambda figure: (figure.end, figure.published))
-
-
-def _facts(rows: pd.DataFrame, measure: Measure) -> dict[date, str]:
-    if "fact" not in rows:
-        return measure.facts
-    stated = rows.dropna(subset=["fact"])
-    ends = measure.calendar.ends(stated["date"]).dt.date
-    return dict(zip(ends, stated["fact"], strict=True)) | measure.facts

@@ -2,23 +2,29 @@
 
 import warnings
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from pathlib import Path
 
 import jmespath  # type: ignore[import-untyped]
 import pandas as pd
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import loosely
-from quantsight_tasks.files.tables import with_formulas_marked
-from quantsight_tasks.series.declaration import Cell, Measure, Source
-from quantsight_tasks.series.loading import source_function
-from quantsight_tasks.series.loose_cells import KIND, loose_dates, loose_text
-from quantsight_tasks.series.loose_files import PERIOD, loose_table
-from quantsight_tasks.series.loose_rows import leaving_out, loose_rows, of_own_period
-from quantsight_tasks.series.periodic import MIN_SHARE_ON_EDGE
+from quantsight_tasks.files.tables import table_suffix, with_formulas_marked
+from quantsight_tasks.series.calendars import MIN_SHARE_ON_EDGE
+from quantsight_tasks.series.declaration import Cell, Measure, Source, source_function
+from quantsight_tasks.series.loose import (
+    KIND,
+    PERIOD,
+    leaving_out,
+    loose_dates,
+    loose_rows,
+    loose_table,
+    loose_text,
+    of_own_period,
+)
 from quantsight_tasks.series.snapshot import FROM_FILE, Snapshot
 
-BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
+_BLANKS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "None")
 
 
 def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFrame:
@@ -29,10 +35,13 @@ def measure_rows(source: Source, measure: Measure, files: Snapshot) -> pd.DataFr
     `attrs["span"]` holds the first and last date of all the files' rows, wanted or not. For a list
     of events, `attrs["file_spans"]` holds those of each file.
     """
-    rows = of_own_period(every_row(source, measure, files), measure)
-    if KIND in rows and (rows[KIND] == "month").mean() > MIN_SHARE_ON_EDGE:
-        # Months are read as their first days, from which a stray day's row must stand apart.
-        rows.loc[(rows[KIND] == "") & (rows["date"].dt.day == 1), "date"] += pd.Timedelta(days=1)
+    rows = every_row(source, measure, files)
+    if measure.loose:
+        rows = of_own_period(rows, measure)
+        if (rows[KIND] == "month").mean() > MIN_SHARE_ON_EDGE:
+            # Months are read as their first days, from which a stray day's row must stand apart.
+            is_stray = (rows[KIND] == "") & (rows["date"].dt.day == 1)
+            rows.loc[is_stray, "date"] += pd.Timedelta(days=1)
     return rows
 
 
@@ -80,6 +89,15 @@ def written_dates(table: pd.DataFrame, measure: Measure) -> "pd.Series[str]":
     return _joined(_date_parts(table, measure))
 
 
+def wanted_rows(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Return the rows that `where` and `where_not` let through."""
+    for column, cells in measure.where.items():
+        table = table[_is_among(_column(table, column), cells, measure.loose)]
+    for column, cells in measure.where_not.items():
+        table = table[~_is_among(_column(table, column), cells, measure.loose)]
+    return table
+
+
 def _joined(parts: list["pd.Series[str]"]) -> "pd.Series[str]":
     first, *others = parts
     return first.str.cat(pd.concat(others, axis=1), sep=" ") if others else first
@@ -111,14 +129,17 @@ def _strict_cells(
 def _read_file(files: Snapshot, name: str, measure: Measure) -> pd.DataFrame:
     if measure.loose:
         return loose_table(name, files.open(name).getvalue(), measure)
-    suffix = PurePosixPath(name.lower().removesuffix(".gz")).suffix
+    suffix = table_suffix(Path(name))
     if suffix == ".parquet":
         return pd.read_parquet(files.open(name))
     if suffix == ".xlsx":
-        # openpyxl warns about styles, which are of no use here.
-        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-        book = with_formulas_marked(files.open(name))
-        sheet = pd.read_excel(book, measure.sheet, skiprows=measure.skip_rows, engine="openpyxl")
+        with warnings.catch_warnings():
+            # openpyxl warns about styles, which are of no use here.
+            warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+            book = with_formulas_marked(files.open(name))
+            sheet = pd.read_excel(
+                book, measure.sheet, skiprows=measure.skip_rows, engine="openpyxl"
+            )
         return sheet.rename(columns=str)
     if suffix == ".json":
         return _json_table(files, name, measure.records)
@@ -145,15 +166,6 @@ def _json_table(files: Snapshot, name: str, path: str) -> pd.DataFrame:
     if not isinstance(records, list):
         raise UserError(f"{name} has no list or object at records = {path!r}")
     return pd.json_normalize(records)
-
-
-def wanted_rows(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Return the rows that `where` and `where_not` let through."""
-    for column, cells in measure.where.items():
-        table = table[_is_among(_column(table, column), cells, measure.loose)]
-    for column, cells in measure.where_not.items():
-        table = table[~_is_among(_column(table, column), cells, measure.loose)]
-    return table
 
 
 def _labelled(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
@@ -216,7 +228,7 @@ def _dates(cells: "pd.Series[str]", spelling: str) -> "pd.Series[pd.Timestamp]":
 
 
 def _numbers(cells: "pd.Series[str]", measure: Measure) -> "pd.Series[float]":
-    marks = [*BLANKS, *(mark for mark in measure.missing if isinstance(mark, str))]
+    marks = [*_BLANKS, *(mark for mark in measure.missing if isinstance(mark, str))]
     if pd.api.types.is_numeric_dtype(cells):
         numbers = cells.astype(float)
     else:

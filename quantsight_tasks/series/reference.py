@@ -25,18 +25,18 @@ from numpy.typing import NDArray
 from quantsight_tasks.replies.intervals import Interval
 from quantsight_tasks.scores import Floats
 
-YEAR = 365
-YEARS_READ = 10
-MIN_FIGURES_READ = 20
+_YEAR = 365
+_YEARS_READ = 10
+_MIN_FIGURES_READ = 20
 # The days back to the same date in each of the last six years, as a column.
-YEARS_BACK = np.round(365.25 * np.arange(1, 7))[:, None]
-MAX_TRIALS = 260
-MIN_TRIALS = 8
-TREND_DAMPING = 0.8
+_YEARS_BACK = np.round(365.25 * np.arange(1, 7))[:, None]
+_MAX_TRIALS = 260
+_MIN_TRIALS = 8
+_TREND_DAMPING = 0.8
 # A rule whose past errors were 7% larger than another's gets half of its weight.
-WEIGHT_POWER = 10
-WIDENING = 2.0
-MARGIN_LIMITS = (1e-9, 6.0)
+_WEIGHT_POWER = 10
+_WIDENING = 2.0
+_MARGIN_LIMITS = (1e-9, 6.0)
 
 
 def reference_interval(history: Mapping[date, float], target: date, step: float) -> Interval:
@@ -106,8 +106,8 @@ class _Trials(NamedTuple):
 
 def _as_arrays(history: Mapping[date, float]) -> tuple[Floats, Floats]:
     ends = sorted(history)
-    first = bisect_left(ends, ends[-1].toordinal() - YEARS_READ * YEAR, key=date.toordinal)
-    ends = ends[-max(len(ends) - first, MIN_FIGURES_READ) :]
+    first = bisect_left(ends, ends[-1].toordinal() - _YEARS_READ * _YEAR, key=date.toordinal)
+    ends = ends[-max(len(ends) - first, _MIN_FIGURES_READ) :]
     days = np.fromiter(map(date.toordinal, ends), float)
     return days, np.fromiter(map(history.__getitem__, ends), float)
 
@@ -118,7 +118,7 @@ def _scale(days: Floats, figures: Floats, step: float) -> float:
     A series that has lately been negative, such as a temperature, moves by amounts and not by
     ratios, so it is kept in the linear part.
     """
-    recent = figures[-max(24, int(np.sum(days > days[-1] - 2 * YEAR))) :]
+    recent = figures[-max(24, int(np.sum(days > days[-1] - 2 * _YEAR))) :]
     return 4 * step if recent.min() >= 0 else 3 * float(np.abs(figures).mean())
 
 
@@ -126,8 +126,8 @@ def _weekday_effects(days: Floats, values: Floats) -> Floats:
     """Return how far each day of the week lies above its week's mean, for a daily series."""
     if len(days) < 21 or np.median(np.diff(days)) >= 4:
         return np.zeros(7)
-    above_week = (values[3:-3] - np.convolve(values, np.ones(7) / 7, "valid"))[-YEAR:]
-    weekdays = days[3:-3][-YEAR:].astype(int) % 7
+    above_week = (values[3:-3] - np.convolve(values, np.ones(7) / 7, "valid"))[-_YEAR:]
+    weekdays = days[3:-3][-_YEAR:].astype(int) % 7
     return np.bincount(weekdays, above_week, 7) / (np.bincount(weekdays, minlength=7) + 1.0)
 
 
@@ -141,10 +141,10 @@ def _combined_forecast(series: _TransformedSeries, horizon: float) -> tuple[floa
     # A short history has only trials at shorter horizons, whose errors would be too small.
     stretch = np.maximum(horizon / (days[targets] - days[origins]), 1) ** (1 / 3)
     errors = (series.values[targets] - forecasts[:, :-1]) * stretch
-    losses = np.abs(errors) @ series.recency_weights(days[targets], 2 * YEAR) + 1e-12
-    weights = (losses.min() / losses) ** WEIGHT_POWER
+    losses = np.abs(errors) @ series.recency_weights(days[targets], 2 * _YEAR) + 1e-12
+    weights = (losses.min() / losses) ** _WEIGHT_POWER
     weights /= weights.sum()
-    reach = MARGIN_LIMITS[1]
+    reach = _MARGIN_LIMITS[1]
     centre = np.clip(
         weights @ forecasts[:, -1], series.values.min() - reach, series.values.max() + reach
     )
@@ -156,10 +156,10 @@ def _trial_positions(
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the positions of pairs of past figures that lie `horizon` days apart, newest first."""
     about_weekly = max(1, int(6.9 / series.spacing))
-    targets = np.arange(len(series.days) - 1, 0, -about_weekly)[:MAX_TRIALS]
+    targets = np.arange(len(series.days) - 1, 0, -about_weekly)[:_MAX_TRIALS]
     wanted = series.days[targets] - horizon + series.spacing / 2
     origins = np.searchsorted(series.days, wanted, side="right") - 1
-    count = max(int(np.sum(origins >= 0)), MIN_TRIALS)
+    count = max(int(np.sum(origins >= 0)), _MIN_TRIALS)
     return np.clip(origins, 0, targets - 1)[:count], targets[:count]
 
 
@@ -167,18 +167,18 @@ def _rule_forecasts(series: _TransformedSeries, origins: Floats, targets: Floats
     """Return a row for each rule, with its forecast of each target day from each origin day."""
     half = series.spacing / 2
     ahead = targets - origins
-    yearly_slopes = _slopes(series, origins - YEARS_BACK + YEAR, YEAR, window=45 + half)
+    yearly_slopes = _slopes(series, origins - _YEARS_BACK + _YEAR, _YEAR, window=45 + half)
     usual_slope = _mean_of_years(yearly_slopes)
-    last_year = _slopes(series, origins, max(YEAR, 4 * half), window=45 + half)
-    trend = TREND_DAMPING * np.nan_to_num(last_year)
-    at_target = series.mean(targets - YEARS_BACK, max(7, half), max(7, half))
+    last_year = _slopes(series, origins, max(_YEAR, 4 * half), window=45 + half)
+    trend = _TREND_DAMPING * np.nan_to_num(last_year)
+    at_target = series.mean(targets - _YEARS_BACK, max(7, half), max(7, half))
 
     rules = []
     # The level is the latest figure, the mean of a month, or the mean of a year.
-    for window in (half, max(30, 4 * half) - half, max(YEAR, 16 * half) - half):
+    for window in (half, max(30, 4 * half) - half, max(_YEAR, 16 * half) - half):
         level = series.mean(origins, window)
         level_age = ahead + (window - half) / 2
-        at_origin = series.mean(origins - YEARS_BACK, max(window, 3.5), min(half, 3.5))
+        at_origin = series.mean(origins - _YEARS_BACK, max(window, 3.5), min(half, 3.5))
         season = _mean_of_years(at_target - at_origin - usual_slope * level_age)
         drift = trend * level_age
         rules += [level, level + season, level + drift, level + season + drift]
@@ -217,6 +217,6 @@ def _margin(
 
     # Trials overlap where the horizon is longer than the time between them.
     overlap = max(horizon, series.spacing) / max(series.spacing, 7)
-    independent_trials = series.recency_weights(trials.days, 2 * YEAR).sum() / overlap
+    independent_trials = series.recency_weights(trials.days, 2 * _YEAR).sum() / overlap
     caution = 1 + 0.75 / (1 + independent_trials)
-    return float(np.clip(WIDENING * typical_error * turbulence * caution, *MARGIN_LIMITS))
+    return float(np.clip(_WIDENING * typical_error * turbulence * caution, *_MARGIN_LIMITS))

@@ -14,10 +14,10 @@ import pandas as pd
 
 from quantsight_tasks.errors import UserError
 
-Readers = Mapping[str, Callable[[], bytes]]
+_Readers = Mapping[str, Callable[[], bytes]]
 
 GZIP_MAGIC = b"\x1f\x8b"
-TEXT_TABLES = (".csv", ".tsv", ".txt")
+_TEXT_TABLES = (".csv", ".tsv", ".txt")
 # In a table that a source's Python makes, the name or pattern of the files behind each row.
 FROM_FILE = "from_file"
 
@@ -40,7 +40,7 @@ class Snapshot:
 
     def __init__(
         self,
-        readers: Readers | Callable[[], Readers],
+        readers: _Readers | Callable[[], _Readers],
         commit: str | None = None,
         day: date | None = None,
         last_change: Callable[[Collection[str]], date | None] | None = None,
@@ -55,28 +55,11 @@ class Snapshot:
         self._list_readers = readers if callable(readers) else lambda: readers
         self._hashes: dict[str, str] = {}
 
-    @classmethod
-    def of_folder(
-        cls, folder: Path, commit: str | None = None, days: Mapping[str, date] | None = None
-    ) -> "Snapshot":
-        """Return the files in a folder and in the folders below it. `days` dates any of them."""
-        dated = {name.removesuffix(".gz"): day for name, day in (days or {}).items()}
-        day = max(dated.values(), default=None)
-        paths = (path for path in folder.rglob("*") if path.is_file())
-        files = {path.relative_to(folder).as_posix().removesuffix(".gz"): path for path in paths}
-
-        def last_change(names: Collection[str]) -> date | None:
-            return max((dated.get(n) or day or saved_on(files[n]) for n in names), default=None)
-
-        return cls(
-            {name: path.read_bytes for name, path in files.items()}, commit, day, last_change
-        )
-
     def converted(self, convert: Callable[["Snapshot"], Mapping[str, pd.DataFrame]]) -> "Snapshot":
         """Return, as CSV files, the tables that `convert` makes of these files."""
-        return _Converted(self, convert)
+        return _ConvertedSnapshot(self, convert)
 
-    def with_one_more_digit(self) -> "Snapshot":
+    def with_last_lines_extended(self) -> "Snapshot":
         """Return these files with a digit added to each table that ends without a line break.
 
         A figure that this changes would be wrong if its file had been cut short.
@@ -107,7 +90,7 @@ class Snapshot:
         return set(filter(None, [self.last_change(self.matching(name))]))
 
     @cached_property
-    def _readers(self) -> Readers:
+    def _readers(self) -> _Readers:
         readers = self._list_readers()
         return {name.removesuffix(".gz"): readers[name] for name in sorted(readers)}
 
@@ -129,7 +112,7 @@ class Snapshot:
             content = gzip.decompress(content)
         self._hashes[name] = hashlib.sha256(content).hexdigest()
         self.opened.append(name)
-        if name.lower().endswith(TEXT_TABLES) and not content.endswith((b"\n", b"\r")):
+        if name.lower().endswith(_TEXT_TABLES) and not content.endswith((b"\n", b"\r")):
             self.unterminated.add(name)
         return io.BytesIO(content)
 
@@ -147,7 +130,7 @@ class Snapshot:
         return hashlib.sha256(json.dumps(self._hashes, sort_keys=True).encode()).hexdigest()
 
 
-class _Converted(Snapshot):
+class _ConvertedSnapshot(Snapshot):
     """Reads tables that are made of other files, and are cut short wherever those may be."""
 
     def __init__(
@@ -168,11 +151,11 @@ class _Converted(Snapshot):
         origins = {origin for table in self.matching(name) for origin in self._made_of[table]}
         return {day for origin in origins for day in self._files.changes(origin)}
 
-    def with_one_more_digit(self) -> Snapshot:
+    def with_last_lines_extended(self) -> Snapshot:
         """Return the tables that are made of the lengthened files."""
-        return self._files.with_one_more_digit().converted(self._convert)
+        return self._files.with_last_lines_extended().converted(self._convert)
 
-    def _tables(self) -> Readers:
+    def _tables(self) -> _Readers:
         tables = self._convert(self._files)
         if self._files.unterminated:
             self.unterminated |= {name.removesuffix(".gz") for name in tables}

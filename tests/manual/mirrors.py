@@ -11,7 +11,7 @@ from series_helpers import commit
 
 from quantsight_tasks.files.git import Repository
 from quantsight_tasks.retrieval import wikipedia
-from quantsight_tasks.series.loading import load_catalogue
+from quantsight_tasks.series.declaration import load_catalogue
 
 GITHUB = "https://github.com/"
 WIKIPEDIA = wikipedia.MIRROR_URL.removeprefix(GITHUB)

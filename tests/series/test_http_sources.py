@@ -27,7 +27,7 @@ from servers import Response, serving
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.series import client
-from quantsight_tasks.series.loading import load_source
+from quantsight_tasks.series.declaration import load_source
 
 SNAPSHOTS = Path("user-data/snapshots/harbours")
 ONE_PORT = {"ports": ["Aldport"]}

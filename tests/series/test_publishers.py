@@ -20,9 +20,9 @@ from series_helpers import resolved_on
 from servers import Request, Response, serving
 
 from quantsight_tasks import load_questions
-from quantsight_tasks.series.fetching import read_archives
+from quantsight_tasks.series.archive import read_archives
+from quantsight_tasks.series.declaration import BUNDLED_CATALOGUE, load_catalogue
 from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import BUNDLED_CATALOGUE, load_catalogue
 
 CATALOGUE = load_catalogue()
 SERVED = [source for source in CATALOGUE if source.http]

@@ -14,9 +14,9 @@ from series_helpers import built, commit, declare, from_series, resolved_on, sto
 
 from quantsight_tasks import context
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.series.fetching import read_archives
+from quantsight_tasks.series.archive import read_archives
+from quantsight_tasks.series.declaration import load_catalogue
 from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import load_catalogue
 
 IN_GIT = 'revised = true\n[git]\nrepository = "../board"\nfiles = ["ships.csv"]'
 OPEN = ("--open", "--cutoff", "2025-08-25", "--until", "2025-11-30")

@@ -19,9 +19,9 @@ from series_helpers import (
 from quantsight_tasks import load_questions
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files import git
-from quantsight_tasks.series.fetching import read_archives
+from quantsight_tasks.series.archive import read_archives
+from quantsight_tasks.series.declaration import load_catalogue, load_source
 from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import load_catalogue, load_source
 
 ON_GITHUB = 'revised = true\n[git]\nrepository = "board/harbours"\nfiles = ["data/ships.csv"]'
 

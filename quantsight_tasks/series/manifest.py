@@ -1,27 +1,31 @@
-"""Records where a set's figures come from, so that they can be read again."""
+"""Records where a set's figures come from and how they are resolved, to read them again later."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, FiniteFloat
 
+from quantsight_tasks import upgrade_series
+from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
+from quantsight_tasks.questions import CORPUS_FILE, read_manifest
 from quantsight_tasks.retrieval.locations import without_credentials
-from quantsight_tasks.series.archive import Archive
-from quantsight_tasks.series.declaration import Source
-from quantsight_tasks.series.fetching import is_only_online, read_archives
-from quantsight_tasks.series.history import History
-from quantsight_tasks.series.loading import load_catalogue
-from quantsight_tasks.series.series import Series
+from quantsight_tasks.series.archive import Archive, is_only_online, read_archives
+from quantsight_tasks.series.declaration import GitFiles, Measure, Source, load_catalogue
+from quantsight_tasks.series.figures import Series
+from quantsight_tasks.series.history import History, KnownSeries
 from quantsight_tasks.series.snapshot import Snapshot
-from quantsight_tasks.series.table import Table
-from quantsight_tasks.series.table_reading import find_table, read_table
+from quantsight_tasks.series.user_table import UserTable, find_table, read_table
 from quantsight_tasks.sets.labels import SeriesLabels
+from quantsight_tasks.sets.outcomes import Schedule
 
 T = TypeVar("T")
+
+# So many of the last figures are frozen, and as many from all of the history before them.
+FIGURES_FROZEN = 6
 
 
 class Origin(BaseModel):
@@ -34,7 +38,7 @@ class Origin(BaseModel):
         redistributable: Whether to use only sources whose figures may be republished.
     """
 
-    table: Table | None = None
+    table: UserTable | None = None
     catalogues: list[Path] = []
     only: list[str] = []
     redistributable: bool = False
@@ -70,17 +74,14 @@ class Origin(BaseModel):
         `vintages` says whose older copies are read. Given archives that are `opened` already, those
         alone are read.
         """
+
+        def read(archive: Archive) -> T:
+            return use(History(archive, vintages(archive.source)))
+
         if self.table:
-            return [
-                use(History(read_table(self.table, find_table(self.table, data_dir), today)))
-            ], {}
+            return [read(read_table(self.table, find_table(self.table, data_dir), today))], {}
         sources = self.sources(data_dir) if opened is None else [a.source for a in opened.values()]
-        return read_archives(
-            list(filter(is_wanted, sources)),
-            data_dir,
-            lambda archive: use(History(archive, vintages(archive.source))),
-            opened=opened,
-        )
+        return read_archives(list(filter(is_wanted, sources)), data_dir, read, opened=opened)
 
     def sources(self, data_dir: Path | None) -> list[Source]:
         """Return the sources to read. One that is named is never passed over in silence."""
@@ -100,14 +101,89 @@ class Origin(BaseModel):
         return sources
 
 
+class SeriesRule(BaseModel):
+    """Holds what was known of a series when it was asked about.
+
+    Attributes:
+        key: Its measure's name and its labels.
+        figures: Its last figures and some older ones, by their periods' last days.
+        is_unterminated: Whether its file ended without a line break.
+        fills: Whether its file showed a figure for a period that was under way.
+    """
+
+    key: tuple[str, ...] = ()
+    figures: dict[date, FiniteFloat] = {}
+    is_unterminated: bool = True
+    fills: bool = False
+
+
+class Rules(Schedule):
+    """Holds the part of a manifest by which a set is resolved.
+
+    Attributes:
+        origin: Where the figures come from, if the set was built from data series.
+        measures: The declaration of each measure that is asked about, by source.
+        git_files: Where each source's files were in its repository.
+        url_hashes: A hash of each URL from which each source's files were downloaded.
+        series: The rule of each series that is asked about, by its id.
+    """
+
+    origin: Origin | None = None
+    measures: dict[str, list[Measure]] = Field(default_factory=dict)
+    git_files: dict[str, GitFiles] = Field(default_factory=dict)
+    url_hashes: dict[str, dict[str, str]] = Field(default_factory=dict)
+    series: dict[str, SeriesRule] = Field(default_factory=dict)
+
+
+def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:
+    """Return the manifest's keys that hold the rules of these series."""
+    rules = Rules()
+    for known in asked:
+        series = known.series
+        lag = rules.lag_days[series.id] = series.source.lag_of(series.measure)
+        measures = rules.measures.setdefault(series.source.name, [])
+        if (measure := series.measure.model_copy(update={"lag_days": lag})) not in measures:
+            measures.append(measure)
+        if git := series.source.git:
+            rules.git_files[series.source.name] = GitFiles(files=git.files, matching=git.matching)
+        if http := series.source.http:
+            rules.url_hashes[series.source.name] = http.url_hashes
+        older, last = known.figures[:-FIGURES_FROZEN], known.figures[-FIGURES_FROZEN:]
+        spread = older[:: len(older) // FIGURES_FROZEN or 1][:FIGURES_FROZEN]
+        figures = {figure.end: figure.value for figure in spread + last}
+        rules.series[series.id] = SeriesRule(
+            key=series.key,
+            figures=figures,
+            is_unterminated=series.is_unterminated,
+            fills=_fills(known),
+        )
+    return rules.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def read_rules(questions_file: Path) -> Rules:
+    """Return the rules of the set that has this questions file."""
+    rules = read_manifest(questions_file, Rules)
+    if rules.origin and (table := rules.origin.table):
+        # A table is read as its options say, and never by a function that a manifest names.
+        for own in rules.measures.values():
+            own[:] = [m if m.loose else m.model_copy(update=table.reading_keys()) for m in own]
+    if rules.origin and rules.lag_days and not rules.series:
+        known = upgrade_series.unfrozen_figures(
+            questions_file.with_name(CORPUS_FILE), rules.lag_days
+        )
+        rules.series = {id: SeriesRule(figures=figures) for id, figures in known.items()}
+    return rules
+
+
 def source_record(history: History, known_commits: Sequence[str | None]) -> dict[str, Any]:
     """Return a source's entry in the manifest."""
     source = history.source
+    git = None if history.latest.downloaded else source.git
     return {
         "publisher": source.publisher,
         "licence": source.licence,
         "redistributable": source.redistributable,
-        "repository": _repository(history),
+        "repository": without_credentials(git.repository) if git else None,
         "downloaded": history.latest.downloaded,
         "commit": history.latest.commit,
         "cutoff_commit": next(filter(None, known_commits), None),
@@ -152,6 +228,12 @@ def provenance(source: Source, files: Snapshot) -> str:
     return "; ".join(filter(None, [source.publisher, f"{place}@{version}"]))
 
 
-def _repository(history: History) -> str | None:
-    git = history.source.git
-    return without_credentials(git.repository) if git and not history.latest.downloaded else None
+def _fills(known: KnownSeries) -> bool:
+    """Return whether a copy shows a period before its last day, or on it with a low figure."""
+    series = known.series
+    day = min(series.copied_on or date.max, utc_today())
+    least = min(figure.value for figure in known.figures[-FIGURES_FROZEN:])
+    return any(
+        value and series.is_under_way(end, day) and (day < end or value < least)
+        for end, value in series.written.items()
+    )

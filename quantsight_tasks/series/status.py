@@ -1,18 +1,28 @@
-"""Reads each source, and says whether its figures are as new as its lag promises."""
+"""Shows how sources stand, without building a set: whether they are fresh, and what they ask."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from quantsight_tasks.series.archive import Archive
+from quantsight_tasks.replies.numbers import format_number
+from quantsight_tasks.series.archive import Archive, read_archives
 from quantsight_tasks.series.declaration import Measure, Source
-from quantsight_tasks.series.eligibility import is_stale, next_due
-from quantsight_tasks.series.fetching import read_archives
 from quantsight_tasks.series.history import History, KnownSeries
+from quantsight_tasks.series.selection import (
+    coming_periods,
+    is_stale,
+    next_due,
+    reason_not_asked,
+    settled_periods,
+)
+from quantsight_tasks.series.wording import write_question
 
-Status = Literal["fresh", "stale", "unreadable", "not renewed"]
+_Status = Literal["fresh", "stale", "unreadable", "not renewed"]
+
+_SERIES_SHOWN = 12
+_FIGURES_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class SourceCheck:
     """Says how a source stands. `measures` starts with the one that is furthest behind."""
 
     source: str
-    status: Status
+    status: _Status
     failure: str = ""
     measures: list[LastFigure] = field(default_factory=list)
 
@@ -54,6 +64,25 @@ def check_sources(
     )
     checks += [SourceCheck(name, "unreadable", cause) for name, cause in failures.items()]
     return sorted(checks, key=lambda check: check.source)
+
+
+def preview(history: History, cutoff: date, until: date) -> Iterator[str]:
+    """Yield lines that list each measure's series as known at the cutoff, and one question."""
+    source, every = history.source, history.known_on(cutoff)
+    yield f"{source.name} ({source.domain}): the data ends on {history.last_period()}"
+    for measure in source.measures:
+        own = [known for known in every if known.series.measure is measure]
+        asked = [known for known in own if not reason_not_asked(known)]
+        yield f"\n  {measure.name}: {len(own)} series, of which {len(asked)} can be asked about"
+        for known in sorted(own, key=lambda one: bool(reason_not_asked(one)))[:_SERIES_SHOWN]:
+            yield from _series_lines(known, until)
+        for known in asked:
+            if ends := settled_periods(known, until) or coming_periods(known, until):
+                question = write_question(known, ends[-1], None, "")
+                yield f"    Question: {question.question}"
+                yield f"    Background: {question.background}"
+                yield f"    Criteria: {question.resolution_criteria}"
+                break
 
 
 def _check(archive: Archive, today: date) -> SourceCheck:
@@ -109,4 +138,20 @@ def _last_figure(known: KnownSeries) -> LastFigure:
         lag_days=series.source.lag_of(series.measure),
         next_due=next_due(known),
         is_stale=is_stale(known),
+    )
+
+
+def _series_lines(known: KnownSeries, until: date) -> Iterator[str]:
+    status = reason_not_asked(known) or (
+        f"{len(coming_periods(known, until))} periods to come, "
+        f"{len(settled_periods(known, until))} with an outcome"
+    )
+    if known.revised:
+        status += " (revised, with no copy from the cutoff, so it needs --allow-revised)"
+    origin = f", as of commit {known.commit[:10]}" if known.commit else ""
+    recent = "; ".join(format_number(figure.value) for figure in known.figures[-_FIGURES_SHOWN:])
+    yield f"    {known.series.id}: {status}"
+    yield (
+        f"      {len(known.figures)} figures from {known.figures[0].end} to "
+        f"{known.figures[-1].end}{origin}, ending {recent}"
     )
