@@ -1,6 +1,6 @@
 """Writes a question set, its corpus and its manifest from data series."""
 
-import json
+import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,13 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from dateutil.relativedelta import relativedelta
+from pydantic import BaseModel
 
+from quantsight_tasks import upgrade
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.writing import write_json, write_json_lines
+from quantsight_tasks.files.question_files import MAX_QUESTIONS, MAX_TEXT_CHARACTERS
+from quantsight_tasks.files.rows import tidy_text
+from quantsight_tasks.files.writing import atomic_write, write_json, write_json_lines
 from quantsight_tasks.progress import progress, say
-from quantsight_tasks.questions import CORPUS_FILE, MANIFEST_FILE, QUESTIONS_FILE, load_set
+from quantsight_tasks.questions import (
+    CORPUS_FILE,
+    MANIFEST_FILE,
+    QUESTIONS_FILE,
+    load_set,
+    read_manifest,
+)
 from quantsight_tasks.records import Question, content_hash
+from quantsight_tasks.replies.units import unit_in_question
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.series.archive import Archive
 from quantsight_tasks.series.declaration import Source
@@ -52,6 +63,9 @@ _MIN_CORPUS_SIZE = 3000
 _BULLETINS_PER_QUESTION = 3
 # In a set with many cutoffs, each looks about as far ahead as the bundled sets do.
 _MAX_HORIZON = timedelta(days=184)
+_TEXT_FIELDS = (
+    "question", "unit", "background", "resolution_criteria", "domain", "cluster", "source",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,14 @@ class _LoadedSource:
     provenance: str
     # The series that were left out on some day, since their history may hold later revisions.
     revised: set[str]
+
+
+class _EarlierSet(BaseModel):
+    """Holds the keys that tell a manifest of ours from another program's."""
+
+    cutoff: str | None = None
+    bulletins: int | None = None
+    open: bool = False
 
 
 def build_set(
@@ -192,11 +214,35 @@ def build_set(
     if is_open:
         manifest |= {"due_within": due_within, "due_by_week": _due_by_week(chosen, cutoff)}
         manifest |= freeze_rules(candidate.known for candidate in chosen)
+    _check_questions(questions)
     _check_folder(out, cutoff, questions)
-    write_json_lines(out / CORPUS_FILE, (bulletin.as_row() for bulletin in corpus))
-    write_json(out / MANIFEST_FILE, manifest)
-    write_json_lines(out / QUESTIONS_FILE, (question.as_row() for question in questions))
+    # The questions take their place last, so a folder that has them has the rest.
+    with atomic_write(out / QUESTIONS_FILE) as file:
+        write_json_lines(file, (question.as_row() for question in questions))
+        with file.open("rb") as written:
+            sha256 = hashlib.file_digest(written, "sha256").hexdigest()
+        manifest = {upgrade.FORMAT_KEY: upgrade.FORMAT, "questions_sha256": sha256} | manifest
+        write_json_lines(out / CORPUS_FILE, (bulletin.as_row() for bulletin in corpus))
+        write_json(out / MANIFEST_FILE, manifest)
     return manifest
+
+
+def _check_questions(questions: list[Question]) -> None:
+    """Refuse what is refused in a user's file, since a built one is loaded with no such checks."""
+    if len(questions) > MAX_QUESTIONS:
+        raise UserError(f"A set has at most {MAX_QUESTIONS:,} questions. Give a lower --count.")
+    uses = Counter(question.id for question in questions)
+    for one in questions:
+        assert one.cutoff and one.resolution_date and one.cutoff < one.resolution_date
+        assert one.reference_lower is not None and one.reference_upper is not None
+        assert one.reference_lower <= one.reference_upper
+        if uses[one.id] > 1:
+            raise UserError(
+                f"Two series have the id {one.series}, as when a label's spelling has changed "
+                "since the cutoff. Give them one spelling with rename, in the declaration."
+            )
+        if any(isinstance(text, str) and len(text) > MAX_TEXT_CHARACTERS for _, text in one):
+            raise UserError(f"{one.id[:200]} has a text over {MAX_TEXT_CHARACTERS:,} characters.")
 
 
 def _due_by_week(chosen: list[Candidate], cutoff: date) -> list[dict[str, Any]]:
@@ -222,25 +268,21 @@ def _due_by_week(chosen: list[Candidate], cutoff: date) -> list[dict[str, Any]]:
 
 def _check_folder(out: Path, cutoff: date, new: list[Question] | None = None) -> None:
     """Refuse to replace questions that can't be made again, unless the `new` ones are the same."""
-    questions, manifest = out / QUESTIONS_FILE, out / MANIFEST_FILE
+    questions = out / QUESTIONS_FILE
     if not questions.exists():
         return
-    try:
-        earlier = json.loads(manifest.read_bytes())
-        earlier_cutoff = earlier["cutoff"]
-        if "bulletins" not in earlier:
-            raise ValueError("this is the manifest of another program")
-    except (OSError, ValueError, LookupError, TypeError):
+    earlier = read_manifest(questions, _EarlierSet, may_be_foreign=True)
+    if earlier.cutoff is None or earlier.bulletins is None:
         raise UserError(
             f"{out} holds questions that this command did not write. Use another --out."
-        ) from None
-    would_change = earlier.get("open") and (
-        earlier_cutoff != str(cutoff)
+        )
+    would_change = earlier.open and (
+        earlier.cutoff != str(cutoff)
         or (new is not None and content_hash(new) != content_hash(load_set(out).questions))
     )
     if would_change or outcomes_path(questions).exists():
         raise UserError(
-            f"{out} holds the open set of {earlier_cutoff}, without which its forecasts can't be "
+            f"{out} holds the open set of {earlier.cutoff}, without which its forecasts can't be "
             "scored. Use another --out."
         )
 
@@ -260,9 +302,12 @@ def _questions(
         for known, end in chosen:
             answer = None if is_open else known.series.outcomes[end]
             question = write_question(known, end, answer, origins[known.series.source.name])
+            # As in a user's file, text has no outer spaces and the question may state the unit.
+            tidied = {name: tidy_text(getattr(question, name)) for name in _TEXT_FIELDS}
+            tidied["unit"] = tidied["unit"] or unit_in_question(question.question)
             if monthly:
-                question = question.model_copy(update={"id": f"{question.id}-from-{known.day}"})
-            yield question
+                tidied["id"] = f"{question.id}-from-{known.day}"
+            yield question.model_copy(update=tidied)
             advance(1)
 
 

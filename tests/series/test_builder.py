@@ -1,3 +1,5 @@
+import hashlib
+import json
 import re
 from collections import Counter
 from datetime import date, datetime
@@ -8,9 +10,9 @@ import pandas as pd
 import pytest
 import time_machine
 from helpers import SHARED, means, needs_shared, quantsight, read_rows, run, write_rows
-from series_helpers import WINDOW, built, declare, from_series, ships_csv
+from series_helpers import WINDOW, built, commit, declare, from_series, ships_csv
 
-from quantsight_tasks import agentic
+from quantsight_tasks import agentic, load_questions, upgrade
 
 
 def shown_text(questions, folder="set"):
@@ -287,3 +289,71 @@ def test_the_real_sources_ask_no_total_that_resets_and_show_no_partial_week():
     assert {question.series.partition(".")[0] for question in questions} == set(names[3:])
     assert not any("aircraft" in one.question and "ship" in one.background for one in questions)
     assert all("22 March 2026" in q.background for q in questions if q.series.startswith("sf-"))
+
+
+def edit_manifest(change):
+    path = Path("set/manifest.json")
+    path.write_text(json.dumps(change(json.loads(path.read_text()))))
+
+
+def odd_source():
+    """Declare a source with text that would be dropped, rewritten or refused in a user's file."""
+    path = declare('unit = "000"', csv=ships_csv(ports=("<b>Aldport</b>",)))
+    path.write_text(path.read_text().replace('"infrastructure"', '"None"'))
+
+
+def test_a_built_set_is_loaded_as_it_was_written():
+    odd_source()
+    manifest = from_series(*WINDOW).json
+    content = Path("set/questions.jsonl").read_bytes()
+    assert manifest[upgrade.FORMAT_KEY] == upgrade.FORMAT
+    assert manifest["questions_sha256"] == hashlib.sha256(content).hexdigest()
+    assert manifest == json.loads(Path("set/manifest.json").read_text())
+    for question in load_questions("set"):
+        assert (question.domain, question.unit) == ("None", "000")
+        assert "at <b>Aldport</b> in" in question.question
+        assert question.cutoff == date(2025, 8, 15)
+
+
+def test_an_edited_file_is_read_as_a_users():
+    odd_source()
+    built(*WINDOW)
+    rows = [row | {"unit": "ships", "answer": "1,200"} for row in read_rows("set/questions.jsonl")]
+    write_rows("set/questions.jsonl", rows)
+    for question in load_questions("set"):
+        assert (question.answer, question.domain) == (1200, "")
+        assert "at **Aldport** in" in question.question
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        "",
+        'unit = " ships "',
+        'unit = ""\nquestion = "How many dock at {port} {when}, in thousands? "',
+    ],
+)
+def test_an_open_set_of_an_earlier_release_can_be_built_again(measure):
+    declare(measure, csv=ships_csv())
+    questions = built("--open", *WINDOW)
+    new_keys = (upgrade.FORMAT_KEY, "questions_sha256")
+    edit_manifest(lambda keys: {key: keys[key] for key in keys if key not in new_keys})
+    assert load_questions("set") == questions
+    assert built("--open", *WINDOW) == questions
+
+
+@pytest.mark.parametrize("change", [lambda keys: [], lambda keys: {"cutoff": keys["cutoff"]}])
+def test_questions_beside_another_programs_manifest_are_not_replaced(change):
+    declare(csv=ships_csv())
+    built(*WINDOW)
+    edit_manifest(change)
+    assert "this command did not write" in " ".join(from_series(*WINDOW).err.split())
+
+
+def test_two_series_with_one_id_are_refused_before_anything_is_written():
+    declare(source='[git]\nrepository = "../board"\nfiles = ["ships.csv"]')
+    commit("board", "2025-08-01", {"ships.csv": ships_csv("2025-06-30", ports=["Aldport"])})
+    commit("board", "2025-09-01", {"ships.csv": ships_csv("2025-07-31", ports=["ALDPORT"])})
+    done = from_series("--open", *WINDOW)
+    assert "Two series have the id harbours.ships-aldport" in " ".join(done.err.split())
+    assert not Path("set").exists()
