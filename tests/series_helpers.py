@@ -1,9 +1,11 @@
-"""Made-up data sources, in folders and in git repositories."""
+"""Made-up data sources: in folders, in git repositories and on a local server."""
 
+import json
 import os
 import subprocess
 from datetime import date
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 import time_machine
@@ -16,6 +18,8 @@ from quantsight_tasks.series.history import History
 from quantsight_tasks.series.snapshot import Snapshot
 
 WINDOW = ("--cutoff", "2025-08-15", "--until", "2026-01-31")
+SNAPSHOTS = Path("user-data/snapshots/harbours")
+ONE_PORT = {"ports": ["Aldport"]}
 DEFAULTS = """
 [defaults]
 name = "ships"
@@ -99,3 +103,38 @@ def stored_answers(folder="set"):
     return (
         {row["resolution_date"]: row["answer"] for row in read_rows(path)} if path.exists() else {}
     )
+
+
+class Publisher:
+    """Answers with `reply`, which may be a function of the query, and notes each request."""
+
+    def __init__(self):
+        self.reply, self.requests = ships_csv("2025-06-30", **ONE_PORT), []
+
+    def __call__(self, request):
+        self.requests.append(request)
+        query = dict(parse_qsl(urlsplit(request.path).query))
+        reply = self.reply(query) if callable(self.reply) else self.reply
+        return reply.encode() if isinstance(reply, str) else reply
+
+    def declare(self, measure="", source="", http="", file="ships.csv", path="/ships", **options):
+        table = f"[http]\nfiles = {{ \"{file}\" = '{self.url}{path}' }}\n{http}"
+        return declare(f'file = "{file}"\n{measure}', f"{source}\n{table}", **options)
+
+
+def on(day):
+    return time_machine.travel(f"{day}T12:00:00+00:00")
+
+
+def check(day="2025-08-01", *options):
+    with on(day):
+        arguments = ("--catalogue", "mine", "--source", "harbours", "--json", *options)
+        done = quantsight("sources", "check", *arguments)
+    (source,) = json.loads(done.out)["sources"]
+    assert done.status == (source["status"] in ("stale", "unreadable"))
+    return source
+
+
+def in_turn(*replies):
+    remaining = list(replies)
+    return lambda query: remaining.pop(0)

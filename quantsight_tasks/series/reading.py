@@ -1,4 +1,8 @@
-"""Reads a measure's files into rows of a date, a value and the labels of a series."""
+"""Reads a measure's files into rows of a date, a value and the labels of a series.
+
+A declaration says how its files are laid out, and pandas reads them a column at a time. With
+`loose`, the layout is found as it is in any user's file, which is far slower.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -105,7 +109,7 @@ def _joined(parts: list["pd.Series[str]"]) -> "pd.Series[str]":
 
 def _date_parts(table: pd.DataFrame, measure: Measure) -> list["pd.Series[str]"]:
     columns = [*measure.date_column, *([PERIOD] if measure.wide else [])]
-    return [_text(_column(table, column), measure.loose) for column in columns]
+    return [_text_column(table, column, measure) for column in columns]
 
 
 def _strict_cells(
@@ -181,7 +185,7 @@ def _labelled(table: pd.DataFrame, measure: Measure) -> pd.DataFrame:
         rows = pd.DataFrame({"value": _column(table, measure.value)})
     for label in measure.labels:
         if label not in rows:
-            rows[label] = _text(_column(table, measure.by.get(label, label)), measure.loose)
+            rows[label] = _text_column(table, measure.by.get(label, label), measure)
         if label in measure.names:
             rows[label] = rows[label].map(measure.names[label])
         if label in measure.rename:
@@ -195,9 +199,11 @@ def _column(table: pd.DataFrame, name: str) -> "pd.Series[str]":
     return table[name]
 
 
-def _text(cells: "pd.Series[str]", is_loose: bool = False) -> "pd.Series[str]":
-    if is_loose:
-        return loose_text(cells)
+def _text_column(table: pd.DataFrame, name: str, measure: Measure) -> "pd.Series[str]":
+    return (loose_text if measure.loose else _text)(_column(table, name))
+
+
+def _text(cells: "pd.Series[str]") -> "pd.Series[str]":
     text = cells.astype(str).str.strip()
     return text.where(text != "")
 

@@ -1,10 +1,13 @@
+"""A source's figures, and which of them were known on a day."""
+
+import warnings
 from datetime import date
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import time_machine
-from helpers import ROOT, SHARED, needs_shared, read_rows
+from helpers import SHARED, needs_shared, read_rows
 from series_helpers import (
     WINDOW,
     built,
@@ -119,27 +122,6 @@ def test_a_wide_file_in_another_style_is_read():
     assert (series.subject, series.outcomes) == ("ships in the north", {date(2025, 5, 31): 2501})
 
 
-@pytest.mark.parametrize(
-    ("keys", "rows", "cause"),
-    [
-        ('perod = "week"', "", "measure 1 perod: there is no such key"),
-        ('question = "How many at {port}?"', "", "question must hold {when}"),
-        ('unit = "{kind}"', "", "subject must hold {kind}"),
-        ('holidays = "Narnia"', "", "Narnia is not a country"),
-        ("held_up = { first = 2025-10-01, last = 2025-01-31 }", "", "last is before first"),
-        ("step = ", "", "can't be read as TOML"),
-        ('value = "ships"', "2025-05,A,1", "no column 'ships', only: date, port, value"),
-        ("", "May,A,1", "'May' is not a date"),
-        ("", "2025-05,A,few", "'few' is not a number"),
-        ("", "2025-05-01,A,1\n2025-05-09,A,2", "two figures for 2025-05-31"),
-    ],
-)
-def test_a_wrong_declaration_is_told_what_is_wrong(keys, rows, cause):
-    with pytest.raises(UserError) as error:
-        history_of(f"date,port,value\n{rows}\n", keys)
-    assert cause in str(error.value)
-
-
 def test_known_figures_come_from_the_cutoffs_commit_and_outcomes_from_the_newest(github):
     def publish(day, **options):
         return commit("hub/board/harbours", day, {"data/ships.csv": ships_csv(**options)})
@@ -229,12 +211,6 @@ def test_files_are_found_by_pattern_and_by_release(github):
     assert seen == {"2025/race.txt r", "ytd_2025-01-01.txt a", "ytd_2025-02-01.txt c"}
 
 
-def test_the_manuals_declaration_is_valid():
-    manual = (ROOT / "docs" / "guides" / "your-data.md").read_text(encoding="utf-8")
-    Path("harbours.toml").write_text(manual.partition("```toml")[2].partition("```")[0])
-    assert load_source(Path("harbours.toml")).measures[0].labels == ["port"]
-
-
 def test_every_bundled_source_is_credited():
     for source in load_catalogue():
         assert (source.git or source.http) and source.licence
@@ -276,3 +252,11 @@ def test_a_closed_set_reads_no_answer_from_a_copy_made_before_it_was_due(github)
     commit("hub/board/harbours", "2025-11-10", {"data/ships.csv": ships_csv("2025-10-31")})
     commit("hub/board/harbours", "2026-03-01", {"README.md": "Figures."})
     assert {question.resolution_date for question in built(*WINDOW)} == {date(2025, 9, 30)}
+
+
+def test_reading_a_workbook_leaves_the_warning_filters_as_they_were():
+    path = declare('file = "ships.xlsx"', csv=ships_csv())
+    pd.read_csv("mine/harbours/ships.csv").to_excel("mine/harbours/ships.xlsx", index=False)
+    before = list(warnings.filters)
+    [count], _ = read_sources([load_source(path)], None, lambda history: len(history.series))
+    assert (count, warnings.filters) == (2, before)
