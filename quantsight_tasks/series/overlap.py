@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.bulletins import subject_named
 from quantsight_tasks.questions import QuestionSet, load_set
 from quantsight_tasks.records import Question
-from quantsight_tasks.retrieval.duplicates import words_and_numbers
 from quantsight_tasks.series.figures import Series
-from quantsight_tasks.sets.audit import Finding
+
+if TYPE_CHECKING:
+    from quantsight_tasks.sets.audit import Finding
 
 _ID_FROM_A_SERIES = re.compile(r"[^.]+\..+\.\d{4}-\d\d-\d\d")
 
@@ -50,40 +52,36 @@ class Exclusion:
         return kept - {series.id for series in excluded}
 
 
-def find_overlap(questions: Sequence[Question], test_set: QuestionSet) -> Iterator[Finding]:
+def find_overlap(questions: Sequence[Question], test_set: QuestionSet) -> Iterator["Finding"]:
     """Yield an error for each shared question or series, and each outcome after its cutoff."""
+    # These bring in the libraries of search, which building a set does not need.
+    from quantsight_tasks.retrieval.duplicates import words_and_numbers
+    from quantsight_tasks.sets.audit import Finding
+
     cutoffs = [question.cutoff for question in test_set.questions if question.cutoff]
     if len(cutoffs) < len(test_set.questions):
         raise UserError(f"{test_set.name} has questions with no cutoff. Add one, or pass --cutoff.")
     _check_series_are_named([*questions, *test_set.questions])
-    by_wording = {_wording(question): question for question in test_set.questions}
+    by_wording = {tuple(words_and_numbers(one.question)): one for one in test_set.questions}
     by_series = {name: one for one in test_set.questions for name in _series_names(one)}
     cutoff = min(cutoffs)
     for question in questions:
-        if same := by_wording.get(_wording(question)):
+        if same := by_wording.get(tuple(words_and_numbers(question.question))):
             kind = f"same question as in {test_set.name}"
             yield Finding("error", kind, question.id, f"{same.id}: {same.question}")
         if shared := [by_series[name] for name in _series_names(question) if name in by_series]:
             kind = f"same series as in {test_set.name}"
             yield Finding("error", kind, question.id, f"{shared[0].id}: {shared[0].question}")
-        yield from _late_outcome(question, cutoff, test_set.name)
-
-
-def _late_outcome(question: Question, cutoff: date, name: str) -> Iterator[Finding]:
-    kind = f"resolves after the cutoff of {name}"
-    if question.resolution_date and question.resolution_date > cutoff:
-        evidence = f"It resolves on {question.resolution_date}, after {cutoff}."
-        yield Finding("error", kind, question.id, evidence)
-    elif question.cutoff and question.cutoff >= cutoff:
-        evidence = f"It is asked on {question.cutoff}, so it resolves after {cutoff}."
-        yield Finding("error", kind, question.id, evidence)
-    elif not question.resolution_date:
-        evidence = f"Without a resolution_date, it may resolve after {cutoff}."
-        yield Finding("suspicion", "no resolution date", question.id, evidence)
-
-
-def _wording(question: Question) -> tuple[str, ...]:
-    return tuple(words_and_numbers(question.question))
+        kind = f"resolves after the cutoff of {test_set.name}"
+        if question.resolution_date and question.resolution_date > cutoff:
+            evidence = f"It resolves on {question.resolution_date}, after {cutoff}."
+            yield Finding("error", kind, question.id, evidence)
+        elif question.cutoff and question.cutoff >= cutoff:
+            evidence = f"It is asked on {question.cutoff}, so it resolves after {cutoff}."
+            yield Finding("error", kind, question.id, evidence)
+        elif not question.resolution_date:
+            evidence = f"Without a resolution_date, it may resolve after {cutoff}."
+            yield Finding("suspicion", "no resolution date", question.id, evidence)
 
 
 def _series_names(question: Question) -> list[str]:
