@@ -1,57 +1,42 @@
-"""Works out what a model's tokens cost in US dollars, from the prices in genai-prices."""
+"""Works out what a model's tokens cost in US dollars, from the prices in genai-prices.
+
+A price is Inspect's `ModelCost`. Inspect is imported late, since `--help` loads this module.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from quantsight_tasks.errors import UserError
 
 if TYPE_CHECKING:
-    from inspect_ai.model import ModelUsage
+    from inspect_ai.model import ModelCost, ModelUsage
 
-MILLION = 1_000_000
 # The rule of thumb behind every estimate of tokens.
 CHARACTERS_PER_TOKEN = 4
-
 # Inspect's names for providers that genai-prices spells otherwise.
 _PROVIDERS = {"grok": "x-ai", "bedrock": "aws", "azureai": "azure", "vertex": "google"}
-# Small enough to stay below every provider's surcharge for long prompts.
-_PROBE_TOKENS = 1000
+
+Prices = Mapping[str, "ModelCost"]
 
 
-class Price(NamedTuple):
-    """Holds the dollars for a million tokens of each kind. Output includes reasoning."""
-
-    input: float
-    output: float
-    cache_read: float
-    cache_write: float
-
-    @classmethod
-    def without_discount(cls, input: float, output: float) -> "Price":
-        """Return a price at which cached tokens cost as much as any input."""
-        return cls(input, output, input, input)
-
-    def dollars(
-        self, input: float, output: float, cache_read: float = 0, cache_write: float = 0
-    ) -> float:
-        """Return the cost of these numbers of tokens. `input` leaves out cached tokens."""
-        counts = (input, output, cache_read, cache_write)
-        return sum(rate * count for rate, count in zip(self, counts, strict=True)) / MILLION
-
-
-Prices = Mapping[str, Price]
-
-
-def price_of(model: str, overrides: Prices | None = None, day: date | None = None) -> Price | None:
+def price_of(
+    model: str, overrides: Prices | None = None, day: date | None = None
+) -> "ModelCost | None":
     """Return a model's price on a day (today by default), or None where it is unknown."""
-    if overrides and model in overrides:
-        return overrides[model]
-    if model.startswith("quantsight/"):
-        return Price(0, 0, 0, 0)
-    return _listed_price(model, day or date.today())
+    return (overrides or {}).get(model) or _listed_price(model, day or date.today())
+
+
+def dollars_for(
+    price: "ModelCost", input: float, output: float, cache_read: float = 0, cache_write: float = 0
+) -> float:
+    """Return the cost of tokens. `input` leaves out cached ones, and `output` has reasoning."""
+    fresh = price.input * input + price.output * output
+    return (
+        fresh + price.input_cache_read * cache_read + price.input_cache_write * cache_write
+    ) / 1e6
 
 
 def cost_of(
@@ -60,9 +45,10 @@ def cost_of(
     """Return the dollars for what calls to a model used, or None where its price is unknown."""
     if usage.total_cost is not None and model not in (overrides or {}):
         return usage.total_cost
-    price = price_of(model, overrides, day)
+    if not (price := price_of(model, overrides, day)):
+        return None
     cached = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
-    return price.dollars(usage.input_tokens, tokens_of(usage)[1], *cached) if price else None
+    return dollars_for(price, usage.input_tokens, tokens_of(usage)[1], *cached)
 
 
 def tokens_of(usage: "ModelUsage") -> tuple[int, int]:
@@ -73,10 +59,10 @@ def tokens_of(usage: "ModelUsage") -> tuple[int, int]:
     return read, max(usage.output_tokens, usage.total_tokens - read)
 
 
-def parse_prices(options: Iterable[str] | None) -> dict[str, Price]:
+def parse_prices(options: Iterable[str] | None) -> Prices:
     """Read `--price MODEL=IN,OUT` options, in dollars for a million tokens.
 
-    >>> parse_prices(["my/model=2.5,15"])["my/model"].dollars(1_000_000, 100_000)
+    >>> dollars_for(parse_prices(["my/model=2.5,15"])["my/model"], 1_000_000, 100_000)
     4.0
     """
     prices = {}
@@ -91,36 +77,47 @@ def parse_prices(options: Iterable[str] | None) -> dict[str, Price]:
                 f"--price is {option!r}. Give dollars for a million input and output tokens, "
                 "as in --price my/model=2.5,15."
             )
-        prices[model.strip()] = Price.without_discount(input_rate, output_rate)
+        prices[model.strip()] = flat_price(input_rate, output_rate)
     return prices
 
 
+def flat_price(input: float, output: float) -> "ModelCost":
+    """Return a price, in dollars for a million tokens, that has no discount for cached ones."""
+    from inspect_ai.model import ModelCost
+
+    return ModelCost(input=input, output=output, input_cache_read=input, input_cache_write=input)
+
+
+def is_listed(model: str) -> bool:
+    """Return whether a model's price is known without being given. It does not import Inspect."""
+    return _listed_rates(model, date.today()) is not None
+
+
 @cache
-def _listed_price(model: str, day: date) -> Price | None:
+def _listed_price(model: str, day: date) -> "ModelCost | None":
+    if (rates := _listed_rates(model, day)) is None:
+        return None
+    price = flat_price(rates.get("input_mtok", 0), rates.get("output_mtok", 0))
+    price.input_cache_read = rates.get("cache_read_mtok", price.input)
+    price.input_cache_write = rates.get("cache_write_mtok", price.input)
+    return price
+
+
+def _listed_rates(model: str, day: date) -> dict[str, float] | None:
+    """Return the rates for short prompts, since a sample's usage is a sum and not one prompt."""
     from genai_prices import Usage, calc_price
 
     provider, _, name = model.partition("/")
+    if provider == "quantsight":
+        return {}
     host, _, hosted_name = name.partition("/")
     if provider == "openai-api" or (provider != "openrouter" and host in ("azure", *_PROVIDERS)):
         provider, name = host, hosted_name
-    # The first finds any fee for a request, which the others include.
-    probes = (
-        Usage(),
-        Usage(input_tokens=_PROBE_TOKENS),
-        Usage(output_tokens=_PROBE_TOKENS),
-        Usage(input_tokens=_PROBE_TOKENS, cache_read_tokens=_PROBE_TOKENS),
-        Usage(input_tokens=_PROBE_TOKENS, cache_write_tokens=_PROBE_TOKENS),
-    )
+    provider, noon = _PROVIDERS.get(provider, provider), datetime.combine(day, time(12), UTC)
     try:
-        fee, *costs = [
-            calc_price(
-                usage,
-                name,
-                provider_id=_PROVIDERS.get(provider, provider),
-                genai_request_timestamp=datetime.combine(day, time(12), UTC),
-            ).total_price
-            for usage in probes
-        ]
+        found = calc_price(Usage(), name, provider_id=provider, genai_request_timestamp=noon)
     except LookupError:
         return None
-    return Price(*(float((cost - fee) * MILLION / _PROBE_TOKENS) for cost in costs))
+    keys = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
+    rates = {key: getattr(found.model_price, key) for key in keys}
+    return {key: float(getattr(one, "base", one)) for key, one in rates.items() if one is not None}

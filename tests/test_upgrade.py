@@ -10,7 +10,7 @@ from helpers import ROOT, build, quantsight, read_rows, search, write_rows
 
 from quantsight_tasks import agentic, load_questions
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.league.spending import Payments
+from quantsight_tasks.league.asking import Payments
 
 
 @pytest.fixture(autouse=True)

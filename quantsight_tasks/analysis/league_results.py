@@ -20,8 +20,7 @@ from quantsight_tasks.scores import (
     weighted_interval_score,
 )
 from quantsight_tasks.sets.outcomes import Outcomes, held_path, outcomes_path, read_outcomes
-from quantsight_tasks.sets.rounds import Entry, Round
-from quantsight_tasks.sets.seals import witness
+from quantsight_tasks.sets.rounds import Entry, Round, witness
 
 # The most that one question's scaled WIS counts for, so that one slip can't decide a season.
 CAP = 2.5

@@ -17,12 +17,12 @@ from quantsight_tasks.cli.printing import (
 )
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.prices import price_of
+from quantsight_tasks.prices import is_listed
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:
-    from quantsight_tasks.league.proof import Proof
     from quantsight_tasks.league.standings import Standings
+    from quantsight_tasks.league.verifying import Proof
 
 app = typer.Typer(
     help="Run a standing league in a folder.\n\nExample: quantsight league run my-league",
@@ -49,7 +49,7 @@ def init(
     settings = start_league(league, model or [], catalogue or [], source or [])
     if as_json:
         print_json(settings.model_dump(mode="json"))
-    for name in (name for name in model or [] if not price_of(name)):
+    for name in (name for name in model or [] if not is_listed(name)):
         say(f"The price of {name} is not listed. The cap needs it, so give it in league.toml.")
     say(f"Look over {league / 'league.toml'}, and then: quantsight league run {league}")
 
@@ -67,7 +67,7 @@ def run(
 
     Example: quantsight league run my-league
     """
-    from quantsight_tasks.league.running import locked, run_league
+    from quantsight_tasks.league.daily import locked, run_league
     from quantsight_tasks.league.settings import read_settings
     from quantsight_tasks.league.site import PAGE, write_site
 
@@ -97,11 +97,11 @@ def submit(
 
     Example: quantsight league submit my-league sheet.csv --name "Our panel" --kind team
     """
-    from quantsight_tasks.league.running import locked, noting
+    from quantsight_tasks.league.daily import locked, noting
     from quantsight_tasks.league.settings import read_settings
     from quantsight_tasks.league.site import write_site
     from quantsight_tasks.league.submitting import submit_file
-    from quantsight_tasks.sets.seals import stamp
+    from quantsight_tasks.sets.rounds import stamp
 
     now, settings, failures = datetime.now(UTC), read_settings(league), list[str]()
     with locked(league):

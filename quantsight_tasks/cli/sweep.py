@@ -23,10 +23,10 @@ from quantsight_tasks.retrieval.locations import resolve_location
 if TYPE_CHECKING:
     from inspect_ai.log import EvalLog
 
-    from quantsight_tasks.runs.sweep import Run
+    from quantsight_tasks.runs.sweep import CostEstimate, PlannedRun, Range
 
-EFFORT_CHOICES = get_args(Effort)
-DEFAULT_TIMEOUT = 1800
+_EFFORTS = get_args(Effort)
+_DEFAULT_TIMEOUT = 1800
 
 
 def sweep(
@@ -43,7 +43,7 @@ def sweep(
     limit: Annotated[int | None, typer.Option(min=1, help="Ask only the first questions.")] = None,
     log_dir: Annotated[str, typer.Option(help="Finished runs here are kept.")] = "logs/sweep",
     reasoning_effort: Annotated[
-        str, typer.Option(help=f"{', '.join(EFFORT_CHOICES)}. The last leaves it to the provider.")
+        str, typer.Option(help=f"{', '.join(_EFFORTS)}. The last leaves it to the provider.")
     ] = DEFAULT_EFFORT,
     max_tokens: Annotated[
         int | None,
@@ -51,7 +51,7 @@ def sweep(
     ] = None,
     timeout: Annotated[
         int, typer.Option(min=1, help="Seconds after which a request is given up.")
-    ] = DEFAULT_TIMEOUT,
+    ] = _DEFAULT_TIMEOUT,
     max_connections: Annotated[
         int | None, typer.Option(min=1, help="Requests at once to each model.")
     ] = None,
@@ -82,44 +82,38 @@ def sweep(
     from quantsight_tasks.runs import sweep as sweeps
 
     chosen = _choose_experiments(experiment or ["main"], quantiles)
-    _check_choice("--reasoning-effort", reasoning_effort, EFFORT_CHOICES)
+    _check_choice("--reasoning-effort", reasoning_effort, _EFFORTS)
     effort = None if reasoning_effort == "default" else reasoning_effort
     plan = sweeps.plan_runs(model, chosen, effort, quantiles)
-    declared = _read_knowledge_cutoffs(knowledge_cutoff or [], model)
+    models = _read_knowledge_cutoffs(knowledge_cutoff or [], model)
     prices = parse_prices(price)
     question_set = load_set(questions, cutoff)
-    models = {name: declared.get(name) for name in model}
-    if not allow_contaminated:
+    contaminated = {}
+    if allow_contaminated:
+        contaminated = contamination.contaminated(models, question_set.questions)
+    else:
         typed = contamination.typed_command("quantsight")
         command = contamination.CommandLine(typed, "--questions ", "--allow-contaminated")
         contamination.refuse_contaminated(models, question_set.questions, command)
-    contaminated = contamination.contaminated(models, question_set.questions)
-    options = sweeps.ModelOptions(max_tokens, timeout, max_connections, declared, contaminated)
-    inputs = sweeps.Inputs(
-        question_set.argument,
-        cutoff.isoformat() if cutoff else None,
-        resolve_location(index) if index else None,
-    )
+    day, place = cutoff.isoformat() if cutoff else None, resolve_location(index) if index else None
+    shared = sweeps.Sweep(question_set, day, place, log_dir, max_tokens, models, contaminated)
     asked = question_set.questions[:limit]
-    cost = {}
-    if dry_run:
-        from quantsight_tasks.cli.sweep_cost import cost_summary, print_cost_summary
-
-        cost = cost_summary(list(plan), asked, log_dir, prices)
+    cost = sweeps.estimate_cost(list(plan), asked, log_dir, prices) if dry_run else None
     if as_json:
         rows = [asdict(run) | {"samples": len(asked), "experiments": plan[run]} for run in plan]
-        print_json({"runs": rows, "samples": len(asked) * len(plan)} | cost)
+        costs = {"estimates": list(map(vars, cost[0])), "assumptions": cost[1]} if cost else {}
+        print_json({"runs": rows, "samples": len(asked) * len(plan)} | costs)
     else:
         _print_plan(plan, len(asked), log_dir)
         if cost:
-            print_cost_summary(cost)
+            _print_cost(*cost)
     would_build = dry_run and not index and has_corpus(question_set)
     with_index = any(run.task == "agentic" for run in plan) and not would_build
-    sweeps.check_unchanged(log_dir, inputs, question_set, model, options, with_index=with_index)
+    sweeps.check_unchanged(shared, with_index=with_index)
     if dry_run:
         return
     with reserve_stdout_for_json(as_json):
-        logs = sweeps.run_sweep(plan, inputs, options, log_dir, limit)
+        logs = sweeps.run_sweep(shared, plan, limit, timeout, max_connections)
     _report_faults(logs, log_dir)
     if any(question.answer is None for question in asked):
         say(f"Once outcomes are due: quantsight resolve {questions} --log-dir {log_dir}")
@@ -140,7 +134,7 @@ def _choose_experiments(names: list[str], quantiles: bool) -> list[str]:
     return possible if "all" in names else names
 
 
-def _print_plan(plan: dict["Run", list[str]], samples: int, log_dir: str) -> None:
+def _print_plan(plan: dict["PlannedRun", list[str]], samples: int, log_dir: str) -> None:
     print_table(
         ["Model", "Task", "Effort", "Level", "Stated", "Samples", "For"],
         (
@@ -157,6 +151,30 @@ def _print_plan(plan: dict["Run", list[str]], samples: int, log_dir: str) -> Non
         ),
     )
     print_text(f"Runs: {len(plan)}. Samples: {samples * len(plan):,}. Logs: {log_dir}")
+
+
+def _print_cost(estimates: list["CostEstimate"], assumptions: str | None) -> None:
+    def span(values: "Range | None", form: str = "{:,.0f}") -> str:
+        return " to ".join(dict.fromkeys(map(form.format, values))) if values else "unknown"
+
+    print_table(
+        ["Model", "Input tokens", "Output tokens", "Dollars", "Based on"],
+        (
+            [
+                e.model,
+                span(e.input_tokens),
+                span(e.output_tokens),
+                span(e.dollars, "${:,.2f}"),
+                e.basis,
+            ]
+            for e in estimates
+        ),
+    )
+    print_text("These cover the whole plan, finished samples too, with no discount for caching.")
+    if assumptions:
+        print_text(f"Assumptions: {assumptions}")
+    for model in (one.model for one in estimates if not one.dollars):
+        print_text(f"Give the price of {model} with --price {model}=IN,OUT.")
 
 
 def _report_faults(logs: list["EvalLog"], log_dir: str) -> None:
@@ -181,8 +199,9 @@ def _report_faults(logs: list["EvalLog"], log_dir: str) -> None:
         )
 
 
-def _read_knowledge_cutoffs(options: list[str], models: list[str]) -> dict[str, date]:
-    cutoffs = {}
+def _read_knowledge_cutoffs(options: list[str], models: list[str]) -> dict[str, date | None]:
+    """Return each model, with the end of its training data if an option gives that."""
+    cutoffs: dict[str, date | None] = dict.fromkeys(models)
     for option in options:
         model, _, day = option.rpartition("=")
         if model not in models:

@@ -13,12 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from quantsight_tasks.defaults import Effort
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_bytes
-from quantsight_tasks.prices import Price
+from quantsight_tasks.prices import Prices, flat_price
 from quantsight_tasks.series.declaration import listed_problems, load_catalogue
 from quantsight_tasks.sets.outcomes import LEAGUE_FILE
 from quantsight_tasks.sets.rounds import REFERENCE
 
-MAX_NAME, MAX_NOTE = 100, 300
+_MAX_NAME = 100
 _TEMPLATES = files(__package__) / "templates"
 _GIT_FILES = {
     ".gitattributes": b"# A changed line ending would break a seal.\n* -text\n",
@@ -51,9 +51,9 @@ class Entrant(BaseModel):
         return self
 
     @property
-    def prices(self) -> dict[str, Price]:
+    def prices(self) -> Prices:
         """Return its own price, if it states one, as `price_of` takes it."""
-        return {self.model: Price.without_discount(*self.price)} if self.price else {}
+        return {self.model: flat_price(*self.price)} if self.price else {}
 
 
 class Settings(BaseModel):
@@ -88,8 +88,10 @@ class Settings(BaseModel):
 def checked_name(name: str) -> str:
     """Return an entrant's name with its spaces tidied, unless it can't be one."""
     name = " ".join(name.split())
-    if not (0 < len(name) <= MAX_NAME and name.isprintable()) or name.casefold() == REFERENCE:
-        raise UserError(f"A name has 1 to {MAX_NAME} printable characters, and is not {REFERENCE}.")
+    if not (0 < len(name) <= _MAX_NAME and name.isprintable()) or name.casefold() == REFERENCE:
+        raise UserError(
+            f"A name has 1 to {_MAX_NAME} printable characters, and is not {REFERENCE}."
+        )
     return name
 
 

@@ -17,7 +17,7 @@ from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.standings import Standings, league_standings, scored_rows
 from quantsight_tasks.replies.intervals import LABELS
-from quantsight_tasks.sets.outcome_seal import sealed_outcomes
+from quantsight_tasks.sets.ledger import sealed_outcomes
 from quantsight_tasks.sets.outcomes import shown
 from quantsight_tasks.sets.rounds import (
     MIN_ANSWERED_PERCENT,

@@ -1,19 +1,21 @@
 """Enters an outsider's file in the round that is open."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.dates import possible_days
 from quantsight_tasks.files.rows import Row
-from quantsight_tasks.league.settings import MAX_NOTE, Settings, checked_name
+from quantsight_tasks.league.settings import Settings, checked_name
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions import read_manifest
 from quantsight_tasks.replies.intervals import LABELS
 from quantsight_tasks.runs.forecast_files import read_file_forecasts, read_forecast_rows
 from quantsight_tasks.sets.labels import SeriesLabels
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds, round_to_enter
+
+_MAX_NOTE = 300
 
 
 def submit_file(
@@ -28,8 +30,8 @@ def submit_file(
 ) -> tuple[Round, Entry]:
     """Store a file's forecasts in place of any earlier ones of this name, and return them."""
     rounds, name, note = read_rounds(league), checked_name(name), " ".join(note.split())
-    if len(note) > MAX_NOTE or not note.isprintable():
-        raise UserError(f"A note has at most {MAX_NOTE} characters, all printable.")
+    if len(note) > _MAX_NOTE or not note.isprintable():
+        raise UserError(f"A note has at most {_MAX_NOTE} characters, all printable.")
     if not (round := round_to_enter(rounds, now)):
         last = f" The last deadline was {rounds[-1].terms.deadline:%F %H:%M} UTC." if rounds else ""
         raise UserError(f"No round is open.{last} `quantsight league run` opens one each week.")
@@ -39,10 +41,11 @@ def submit_file(
         raise UserError(f"{name} is the name of one of the league's models. Give another --name.")
     labels = read_manifest(round.file, SeriesLabels)
     # Some targets are asked again, so an earlier round's sheet would match in part.
-    if stale := next(
-        (row for row in read_forecast_rows(file, labels) if _is_old(row, round)), None
-    ):
-        raise UserError(f"{stale.place} is of another round than {round.terms.day}, the open one.")
+    for row in read_forecast_rows(file, labels):
+        if _is_of_another_day(row, round.terms.day):
+            raise UserError(
+                f"{row.place} is of another round than {round.terms.day}, the open one."
+            )
     read = read_file_forecasts(file, round.questions, None, where, labels)
     if not read.has_nine:
         needed = f"Each forecast in {file} needs the quantiles {', '.join(LABELS)}, in order."
@@ -66,10 +69,8 @@ def submit_file(
     return round, entry
 
 
-def _is_old(row: Row, round: Round) -> bool:
+def _is_of_another_day(row: Row, day: date) -> bool:
     try:
-        return "question" in row.fields and round.terms.day not in possible_days(
-            row.fields["cutoff"]
-        )
+        return "question" in row.fields and day not in possible_days(row.fields["cutoff"])
     except (KeyError, ValueError):
         return False

@@ -27,14 +27,12 @@ from quantsight_tasks.sets.audit import (
     LAST_KNOWN_OPENING,
     PASSAGES_READ,
     answer_reported,
-    split_background,
-)
-from quantsight_tasks.sets.evidence import (
     could_be_year,
     in_digits,
     is_distinctive,
     is_small_integer,
     quotes_of_answer,
+    split_background,
     states_exactly,
 )
 from quantsight_tasks.spending import CapReached

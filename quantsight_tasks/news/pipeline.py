@@ -34,8 +34,7 @@ from quantsight_tasks.records import Question
 from quantsight_tasks.retrieval.articles import Article, ArticleReader, day_of_key, since_withdrawn
 from quantsight_tasks.retrieval.duplicates import Spool
 from quantsight_tasks.retrieval.search import Index
-from quantsight_tasks.sets.evidence import in_digits
-from quantsight_tasks.sets.repeats import asks_the_same, repeated_questions
+from quantsight_tasks.sets.audit import asks_the_same, in_digits, repeated_questions
 from quantsight_tasks.spending import CapReached
 
 SMALLEST_BATCH, FIRST_BATCH, LARGEST_BATCH = 10, 50, 500

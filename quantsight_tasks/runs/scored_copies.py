@@ -20,7 +20,7 @@ from quantsight_tasks.scorers import scorers_for
 from quantsight_tasks.sets.outcomes import Outcomes
 from quantsight_tasks.task import answer_to_target
 
-COPIES_FOLDER = "resolved"
+_COPIES_FOLDER = "resolved"
 
 
 @dataclass
@@ -68,7 +68,7 @@ def _copy(run: Run, answers: dict[str, float | None], questions_file: Path, log_
     """Return the path of a run's scored copy, which is written if it is missing or out of date."""
     log = run.log
     name = f"{Path(log.name).stem}-resolved.eval"
-    path = log_dir / (log.name if log.is_copy else f"{COPIES_FOLDER}/{name}")
+    path = log_dir / (log.name if log.is_copy else f"{_COPIES_FOLDER}/{name}")
     pairs = [one.forecast.as_pairs() for one in run.forecasts]
     made_from = {
         "copy_of_task": log.run_id,

@@ -1,30 +1,37 @@
-"""Runs the paper's experiments as one Inspect eval set."""
+"""Plans the paper's experiments, estimates their cost, and runs them as one Inspect eval set."""
 
+import math
+import statistics
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspect_ai import Task, eval_set, task_with
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig
 
 from quantsight_tasks.agentic import agentic
+from quantsight_tasks.analysis.forecasts import LoggedForecast
 from quantsight_tasks.analysis.logs import Log, find_logs
+from quantsight_tasks.analysis.runs import read_runs
 from quantsight_tasks.context import context
 from quantsight_tasks.defaults import BASELINE, DEFAULT_EFFORT
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.guards.effort import has_effort
 from quantsight_tasks.guards.monitor import load_model, watching_disk
+from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, dollars_for, price_of, tokens_of
 from quantsight_tasks.progress import say
+from quantsight_tasks.prompts import SEARCHES_PER_ROUND, Setting, question_prompt
 from quantsight_tasks.questions import QuestionSet, edition_text
-from quantsight_tasks.records import content_hash
+from quantsight_tasks.records import Question, content_hash
 from quantsight_tasks.retrieval.set_index import open_index
+from quantsight_tasks.solver import DEFAULT_ITERATIONS
 from quantsight_tasks.task import TASK_VERSION
 from quantsight_tasks.zero_shot import zero_shot
 
-TASK_FUNCTIONS: Mapping[str, Callable[..., Task]] = {
+_TASK_FUNCTIONS: Mapping[str, Callable[..., Task]] = {
     "zero_shot": zero_shot,
     "context": context,
     "agentic": agentic,
@@ -32,18 +39,42 @@ TASK_FUNCTIONS: Mapping[str, Callable[..., Task]] = {
 # What each experiment changes from the main result.
 EXPERIMENTS: Mapping[str, list[dict[str, Any]]] = {
     "main": [{}],
-    "settings": [{"task": task} for task in TASK_FUNCTIONS],
+    "settings": [{"task": task} for task in _TASK_FUNCTIONS],
     "effort": [{"task": "context", "effort": effort} for effort in ("low", "medium", "high")],
     "confidence": [{"task": "context", "confidence": level} for level in (0.8, 0.9, 0.95)],
     "inherent": [{}, {"state_confidence": False}],
 }
 # These vary the level of the interval, of which quantiles give four at once.
 INTERVAL_EXPERIMENTS = ("confidence", "inherent")
-RETRIES = 3
+_RETRIES = 3
+
+
+class Range(NamedTuple):
+    """Holds a low and a high estimate."""
+
+    low: float
+    high: float
+
+
+# What an estimate assumes until there is a trial.
+_REPLY_TOKENS = Range(100, 600)
+_REASONING_TOKENS_BY_EFFORT = {
+    "minimal": Range(0, 300),
+    "low": Range(100, 1_500),
+    "medium": Range(300, 4_000),
+    "high": Range(500, 8_000),
+    "xhigh": Range(1_000, 16_000),
+    None: Range(0, 4_000),
+}
+_SEARCH_ROUNDS = Range(1, DEFAULT_ITERATIONS - 1)
+_SEARCHES_A_ROUND = Range(1, SEARCHES_PER_ROUND)
+_TOKENS_A_SEARCH = Range(600, 1_600)
+_TOOL_TOKENS = 150
+_MIN_TRIAL_SAMPLES = 2
 
 
 @dataclass(frozen=True)
-class Run:
+class PlannedRun:
     """Describes a run of one model on one task."""
 
     model: str
@@ -55,35 +86,45 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """Holds the task arguments in one spelling, since `eval_set` tells runs apart by them."""
+class CostEstimate:
+    """Holds what a run will use, or all of a model's. `dollars` is None if the price is unknown."""
 
-    questions: str
-    cutoff: str | None
-    index: str | None
+    model: str
+    input_tokens: Range
+    output_tokens: Range
+    dollars: Range | None
+    basis: str
 
 
 @dataclass(frozen=True)
-class ModelOptions:
-    """Says how models are called. `timeout` is in seconds, for a request with its retries."""
+class Sweep:
+    """Holds what the runs of a sweep share.
 
-    max_tokens: int | None = None
-    timeout: int | None = None
-    max_connections: int | None = None
-    knowledge_cutoffs: Mapping[str, date] = field(default_factory=dict)
-    # The models that are run although they are contaminated.
-    contaminated: Collection[str] = ()
+    `cutoff` and `index` are each in one spelling, since `eval_set` tells runs apart by them.
+
+    Attributes:
+        knowledge_cutoffs: Each of its models, with the end of its training data if that is given.
+        contaminated: The models that are run although they are contaminated.
+    """
+
+    question_set: QuestionSet
+    cutoff: str | None
+    index: str | None
+    log_dir: str
+    max_tokens: int | None
+    knowledge_cutoffs: Mapping[str, date | None]
+    contaminated: Collection[str]
 
 
 def plan_runs(
     models: Iterable[str], experiments: Iterable[str], effort: str | None, quantiles: bool = False
-) -> dict[Run, list[str]]:
+) -> dict[PlannedRun, list[str]]:
     """Return each run once, with the experiments that need it."""
-    plan: dict[Run, list[str]] = {}
+    plan: dict[PlannedRun, list[str]] = {}
     for model in models:
         for experiment in experiments:
             for changes in EXPERIMENTS[experiment]:
-                run = replace(Run(model, effort, quantiles=quantiles), **changes)
+                run = replace(PlannedRun(model, effort, quantiles=quantiles), **changes)
                 served = plan.setdefault(
                     replace(run, effort=None) if model == BASELINE else run, []
                 )
@@ -92,62 +133,102 @@ def plan_runs(
     return plan
 
 
-def check_unchanged(
-    log_dir: str,
-    inputs: Inputs,
-    question_set: QuestionSet,
-    models: Collection[str],
-    options: ModelOptions,
-    *,
-    with_index: bool,
-) -> None:
+def check_unchanged(sweep: Sweep, *, with_index: bool) -> None:
     """Raise a `UserError` if the folder's runs would be paid for again instead of resumed."""
-    questions_hash = content_hash(question_set.questions)
-    logs = find_logs(log_dir)[0]
-    _check_edition(logs, question_set, log_dir)
-    index = open_index(question_set, inputs.index) if with_index else None
+    question_set, questions = sweep.question_set, sweep.question_set.argument
+    logs, questions_hash = _logs_on_set(sweep), content_hash(question_set.questions)
+    name, edition = question_set.name, question_set.edition
+    if log := next((log for log in logs if log.edition != edition), None):
+        raise UserError(
+            f"{sweep.log_dir} holds a run on {name} ({edition_text(log.edition)}), {log.name}, "
+            f"but this sweep is on {name} ({edition_text(edition)}). "
+            "Runs on different editions are never ranked together. Use a new --log-dir."
+        )
+    index = open_index(question_set, sweep.index) if with_index else None
     for log in logs:
         spec, arguments = log.header.eval, log.header.eval.task_args
-        if not _is_our_task(log):
-            continue
-        given = Inputs(arguments["questions"], arguments["cutoff"], arguments.get("index"))
-        if (given.questions, given.cutoff) != (inputs.questions, inputs.cutoff):
+        if log.task not in _TASK_FUNCTIONS or arguments["cutoff"] != sweep.cutoff:
             continue
         if spec.task_version != TASK_VERSION:
             raise _changed("The task version", log)
         if log.record.questions_hash != questions_hash:
-            raise _changed(inputs.questions, log)
-        same_index = log.task == "agentic" and given == inputs and log.record.index_hash
-        if index and same_index and log.record.index_hash != index.manifest.content_hash:
-            raise _changed(f"The index {inputs.index or 'of ' + inputs.questions}", log)
-        declared = options.knowledge_cutoffs.get(spec.model)
-        declared_text = str(declared) if declared else None
-        if spec.model in models and arguments["knowledge_cutoff"] != declared_text:
+            raise _changed(questions, log)
+        is_same_place = log.task == "agentic" and arguments.get("index") == sweep.index
+        searched = log.record.index_hash if is_same_place else None
+        if index and searched and searched != index.manifest.content_hash:
+            raise _changed(f"The index {sweep.index or 'of ' + questions}", log)
+        declared = sweep.knowledge_cutoffs.get(spec.model)
+        is_swept = spec.model in sweep.knowledge_cutoffs
+        if is_swept and arguments["knowledge_cutoff"] != (declared and str(declared)):
             raise _changed(f"The knowledge cutoff of {spec.model}", log)
 
 
 def run_sweep(
-    runs: Iterable[Run], inputs: Inputs, options: ModelOptions, log_dir: str, limit: int | None
+    sweep: Sweep,
+    runs: Iterable[PlannedRun],
+    limit: int | None,
+    timeout: int,
+    max_connections: int | None,
 ) -> list[EvalLog]:
-    """Make or finish every run, and return the header of each one's log."""
-    tasks = {run: _task(run, inputs, options) for run in _distinct(runs)}
-    _announce_repeats(tasks, inputs, log_dir)
-    with watching_disk(log_dir):
+    """Make or finish every run, and return the header of each one's log.
+
+    `timeout` is in seconds, for a request with its retries.
+    """
+    tasks = {run: _task(sweep, run) for run in _distinct(runs)}
+    _warn_of_other_token_limits(sweep, tasks)
+    with watching_disk(sweep.log_dir):
         _, logs = eval_set(
             list(tasks.values()),
-            log_dir,
+            sweep.log_dir,
             model=None,
             limit=limit,
-            retry_attempts=RETRIES,
+            retry_attempts=_RETRIES,
             log_dir_allow_dirty=True,
-            max_connections=options.max_connections,
-            timeout=options.timeout,
-            attempt_timeout=options.timeout,
+            max_connections=max_connections,
+            timeout=timeout,
+            attempt_timeout=timeout,
         )
     return logs
 
 
-def _distinct(runs: Iterable[Run]) -> list[Run]:
+def make_task(run: PlannedRun, questions: str, max_tokens: int | None, **arguments: Any) -> Task:
+    """Return a run's task with its model, and with any further arguments of that task."""
+    task = _TASK_FUNCTIONS[run.task](
+        questions=questions,
+        confidence=run.confidence,
+        state_confidence=run.state_confidence,
+        quantiles=run.quantiles,
+        effort=run.effort or "default",
+        **arguments,
+    )
+    limit = None if run.model == BASELINE else max_tokens
+    return task_with(task, model=load_model(run.model), config=GenerateConfig(max_tokens=limit))
+
+
+def estimate_cost(
+    runs: Sequence[PlannedRun], questions: Sequence[Question], log_dir: str, prices: Prices
+) -> tuple[list[CostEstimate], str | None]:
+    """Return each model's estimate, and what is assumed of runs with no trial in `log_dir`."""
+    trials, by_model, guessed = _trials(log_dir), defaultdict(list), []
+    for run in runs:
+        trial = trials.get((run.model, run.task, run.effort or "default", run.quantiles), [])
+        by_model[run.model].append(estimate := _estimate(run, questions, trial, prices))
+        if estimate.basis == "assumptions":
+            guessed.append(run)
+    return list(map(_total, by_model.values())), _assumptions(guessed) if guessed else None
+
+
+def _logs_on_set(sweep: Sweep) -> list[Log]:
+    ours = (log for log in find_logs(sweep.log_dir)[0] if log.is_ours)
+    questions = sweep.question_set.argument
+    return [log for log in ours if log.header.eval.task_args.get("questions") == questions]
+
+
+def _changed(what: str, log: Log) -> UserError:
+    return UserError(f"{what} has changed since {log.name} was run. Use a new --log-dir.")
+
+
+def _distinct(runs: Iterable[PlannedRun]) -> list[PlannedRun]:
     """Return the runs, with one in place of those that differ in an effort their model lacks."""
     distinct = []
     for run in runs:
@@ -158,30 +239,29 @@ def _distinct(runs: Iterable[Run]) -> list[Run]:
     return list(dict.fromkeys(distinct))
 
 
-def _check_edition(logs: list[Log], question_set: QuestionSet, log_dir: str) -> None:
-    edition = question_set.edition
-    for log in logs:
-        is_same_set = log.header.eval.task_args.get("questions") == question_set.argument
-        if log.is_ours and is_same_set and log.edition != edition:
-            raise UserError(
-                f"{log_dir} holds a run on {question_set.name} ({edition_text(log.edition)}), "
-                f"{log.name}, but this sweep is on {question_set.name} ({edition_text(edition)}). "
-                "Runs on different editions are never ranked together. Use a new --log-dir."
+def _task(sweep: Sweep, run: PlannedRun) -> Task:
+    arguments: dict[str, Any] = {"index": sweep.index} if run.task == "agentic" else {}
+    if declared := sweep.knowledge_cutoffs[run.model]:
+        arguments["knowledge_cutoff"] = str(declared)
+    # An argument changes a run's identity, so a clean model is not asked again for this option.
+    if run.model in sweep.contaminated:
+        arguments["allow_contaminated"] = True
+    questions = sweep.question_set.argument
+    return make_task(run, questions, sweep.max_tokens, cutoff=sweep.cutoff, **arguments)
+
+
+def _warn_of_other_token_limits(sweep: Sweep, tasks: Mapping[PlannedRun, Task]) -> None:
+    """Say which runs are paid for again, as Inspect resumes only a log of the same `max_tokens`."""
+    limits: dict[PlannedRun, set[int | None]] = defaultdict(set)
+    for log in _logs_on_set(sweep):
+        if log.task in _TASK_FUNCTIONS:
+            spec, arguments = log.header.eval, log.header.eval.task_args
+            effort = None if arguments.get("effort") == "default" else arguments.get("effort")
+            level = arguments["confidence"], arguments["state_confidence"]
+            run = PlannedRun(
+                spec.model, effort, log.task, *level, arguments.get("quantiles", False)
             )
-
-
-def _announce_repeats(tasks: Mapping[Run, Task], inputs: Inputs, log_dir: str) -> None:
-    """Say which runs start afresh because the folder has them only with another token limit."""
-    limits: dict[Run, set[int | None]] = defaultdict(set)
-    for log in find_logs(log_dir)[0]:
-        spec, config = log.header.eval, log.header.plan.config
-        if _is_our_task(log) and spec.task_args["questions"] == inputs.questions:
-            level = spec.task_args["confidence"], spec.task_args["state_confidence"]
-            quantiles = spec.task_args.get("quantiles", False)
-            effort = spec.task_args.get("effort")
-            effort = None if effort == "default" else effort
-            run = Run(spec.model, effort, log.task, *level, quantiles=quantiles)
-            limits[run].add(config.max_tokens)
+            limits[run].add(log.header.plan.config.max_tokens)
     for run, task in tasks.items():
         if run in limits and task.config.max_tokens not in limits[run]:
             say(
@@ -190,33 +270,99 @@ def _announce_repeats(tasks: Mapping[Run, Task], inputs: Inputs, log_dir: str) -
             )
 
 
-def _is_our_task(log: Log) -> bool:
-    return log.is_ours and log.task in TASK_FUNCTIONS
+def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[LoggedForecast]]:
+    """Return the paid samples in a folder, by model, task, effort and kind of forecast."""
+    trials: dict[tuple[str, str, str, bool], list[LoggedForecast]] = {}
+    # A log that can't be ranked is no guide either.
+    for run in read_runs(find_logs(log_dir)[0], count_errors=True)[0]:
+        if not (spec := run.log.header.eval).solver:
+            quantiles = run.forecasts[0].record.asks_quantiles
+            # As it was asked for, since a model without the setting was sent none.
+            effort = run.config.reasoning_effort or spec.task_args.get("effort", "default")
+            trials.setdefault((spec.model, run.log.task, effort, quantiles), []).extend(
+                one for one in run.forecasts if one.sample.model_usage and not one.sample.error
+            )
+    return trials
 
 
-def _changed(what: str, log: Log) -> UserError:
-    return UserError(f"{what} has changed since {log.name} was run. Use a new --log-dir.")
+def _estimate(
+    run: PlannedRun, questions: Sequence[Question], trial: Sequence[LoggedForecast], prices: Prices
+) -> CostEstimate:
+    has_trial = len(trial) >= _MIN_TRIAL_SAMPLES
+    if run.model == BASELINE:
+        basis, each = "free", [Range(0, 0), Range(0, 0)]
+    elif has_trial:
+        used = zip(*(tokens_of(one.usage) for one in trial), strict=True)
+        basis, each = f"a trial of {len(trial):,} samples", list(map(_mean_range, used))
+    else:
+        basis, each = "assumptions", _assumed_tokens(run, questions)
+    inputs, outputs = (Range(*(round(n * len(questions)) for n in one)) for one in each)
+    price, dollars = price_of(run.model, prices), None
+    if price and has_trial:
+        costs = _mean_range([one.cost(prices, date.today()) for one in trial])
+        dollars = Range(*(cost * len(questions) for cost in costs))
+    elif price:
+        dollars = Range(*(dollars_for(price, *end) for end in zip(inputs, outputs, strict=True)))
+    return CostEstimate(run.model, inputs, outputs, dollars, basis)
 
 
-def _task(run: Run, inputs: Inputs, options: ModelOptions) -> Task:
-    arguments: dict[str, Any] = {"index": inputs.index} if run.task == "agentic" else {}
-    if declared := options.knowledge_cutoffs.get(run.model):
-        arguments["knowledge_cutoff"] = str(declared)
-    # An argument changes a run's identity, so a clean model is not asked again for this option.
-    if run.model in options.contaminated:
-        arguments["allow_contaminated"] = True
-    return make_task(run, inputs.questions, options.max_tokens, cutoff=inputs.cutoff, **arguments)
+def _total(own: Sequence[CostEstimate]) -> CostEstimate:
+    """Add up the estimates of one model's runs."""
 
+    def add(ranges: Iterable[Range]) -> Range:
+        return Range(*map(sum, zip(*ranges, strict=True)))
 
-def make_task(run: Run, questions: str, max_tokens: int | None, **arguments: Any) -> Task:
-    """Return a run's task with its model, and with any further arguments of that task."""
-    task = TASK_FUNCTIONS[run.task](
-        questions=questions,
-        confidence=run.confidence,
-        state_confidence=run.state_confidence,
-        quantiles=run.quantiles,
-        effort=run.effort or "default",
-        **arguments,
+    return CostEstimate(
+        model=own[0].model,
+        input_tokens=add(one.input_tokens for one in own),
+        output_tokens=add(one.output_tokens for one in own),
+        dollars=own[0].dollars and add(one.dollars for one in own if one.dollars),
+        basis=", ".join(dict.fromkeys(one.basis for one in own)),
     )
-    limit = None if run.model == BASELINE else max_tokens
-    return task_with(task, model=load_model(run.model), config=GenerateConfig(max_tokens=limit))
+
+
+def _assumed_tokens(run: PlannedRun, questions: Sequence[Question]) -> list[Range]:
+    """Return one sample's input and output tokens."""
+    searches = run.task == "agentic"
+    level = run.confidence, run.state_confidence
+    setting = Setting(*level, run.task != "zero_shot", int(searches), quantiles=run.quantiles)
+    characters = statistics.fmean(len(question_prompt(q, setting)) for q in questions)
+    prompt = characters / CHARACTERS_PER_TOKEN + (_TOOL_TOKENS if searches else 0)
+    inputs, outputs = [], []
+    for end in (0, 1):
+        rounds = _SEARCH_ROUNDS[end] if searches else 0
+        added_by_a_round = _SEARCHES_A_ROUND[end] * _TOKENS_A_SEARCH[end] + _REPLY_TOKENS[end]
+        # Every call sends the earlier rounds again.
+        inputs.append((rounds + 1) * (prompt + added_by_a_round * rounds / 2))
+        outputs.append(
+            (rounds + 1) * (_REPLY_TOKENS[end] + _REASONING_TOKENS_BY_EFFORT[run.effort][end])
+        )
+    return [Range(*inputs), Range(*outputs)]
+
+
+def _mean_range(values: Sequence[float]) -> Range:
+    """Return the 95% interval of the mean."""
+    from scipy.special import stdtrit
+
+    error = statistics.stdev(values) / math.sqrt(len(values))
+    mean, margin = statistics.fmean(values), float(stdtrit(len(values) - 1, 0.975)) * error
+    return Range(max(mean - margin, 0), mean + margin)
+
+
+def _assumptions(runs: Sequence[PlannedRun]) -> str:
+    """Say what an estimate with no trial assumes."""
+    efforts = dict.fromkeys(run.effort for run in runs)
+    reasoning = ", ".join(
+        f"{_span(_REASONING_TOKENS_BY_EFFORT[effort])} at {effort or 'the default'} effort"
+        for effort in efforts
+    )
+    return (
+        f"A token is {CHARACTERS_PER_TOKEN} characters. A call writes {_span(_REPLY_TOKENS)} "
+        f"tokens and reasons for {reasoning}. An agentic sample makes {_span(_SEARCH_ROUNDS)} "
+        f"rounds of {_span(_SEARCHES_A_ROUND)} searches, each returning {_span(_TOKENS_A_SEARCH)} "
+        "tokens. A trial with --limit 20 in the same --log-dir replaces these guesses."
+    )
+
+
+def _span(values: Range) -> str:
+    return f"{values.low:,.0f} to {values.high:,.0f}"

@@ -2,16 +2,16 @@
 
 from pydantic import BaseModel
 
-BUSINESS = "Business, Finance & Technology"
-POLITICS = "Politics & Geopolitics"
-INFRASTRUCTURE = "Infrastructure & Transport"
-CULTURE = "Culture & Entertainment"
-CRIME = "Crime & Legal"
-SPORTS = "Sports"
-SCIENCE = "Science, Health & Environment"
-EDUCATION = "Education"
-DOMAINS = (BUSINESS, POLITICS, INFRASTRUCTURE, CULTURE, CRIME, SPORTS, SCIENCE, EDUCATION)
-
+DOMAINS = (
+    "Business, Finance & Technology",
+    "Politics & Geopolitics",
+    "Infrastructure & Transport",
+    "Culture & Entertainment",
+    "Crime & Legal",
+    "Sports",
+    "Science, Health & Environment",
+    "Education",
+)
 MAGNITUDES = ("0–1", "1–10", "10–100", "100–1K", "1K–10K", "10K–100K", "100K+")
 
 

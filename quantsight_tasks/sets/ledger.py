@@ -1,31 +1,43 @@
-"""Decides what a new reading does to a set's stored outcomes."""
+"""Decides what a new reading does to a set's stored outcomes, and seals those of a league."""
 
+import hashlib
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
-from filelock import FileLock
-
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.records import Question
-from quantsight_tasks.sets.outcome_seal import OutcomeSeal
 from quantsight_tasks.sets.outcomes import (
     FAR_OUT_CAUSE,
+    OUTCOMES_FILE,
     Outcome,
     Outcomes,
     held_path,
     league_of,
     outcomes_path,
     read_outcomes,
+    shown,
     target_key,
     write_outcomes,
 )
+from quantsight_tasks.sets.rounds import read_rounds
+
+_SEAL_FILE = "outcomes.seal"
+_HEADER = b"QuantSight outcome seal, format 1"
 
 
-def outcomes_lock(questions_file: Path) -> FileLock:
-    """Return the lock to hold from making a `Ledger` until it is saved."""
-    path = outcomes_path(questions_file)
-    return FileLock(path.with_name(f".{path.name}.lock"))
+@dataclass(frozen=True)
+class Change:
+    """Holds a target's earlier and later value, with None for void, and how it came to change."""
+
+    target: str
+    old: float | None
+    new: float | None
+    how: str
 
 
 class Ledger:
@@ -39,7 +51,8 @@ class Ledger:
 
     def __init__(self, questions_file: Path, questions: Sequence[Question]) -> None:
         self._file = questions_file
-        self.stored = _keyed_by_target(outcomes_path(questions_file), questions)
+        self.stored = read_outcomes(path := outcomes_path(questions_file))
+        _refuse_reused_ids(self.stored, questions, path)
         self.held = read_outcomes(held_path(questions_file))
         self.differing: list[tuple[Outcome, Outcome]] = []
         self._seal = OutcomeSeal(league) if (league := league_of(questions_file)) else None
@@ -59,7 +72,10 @@ class Ledger:
             if not _is_final(first):
                 self.stored.put(answer)
         elif overwrite:
-            history = {"revisions": first.revisions, "replaced": [*first.replaced, first.reading]}
+            history = {
+                "revisions": first.revisions,
+                "replaced": [*first.replaced, first.dated_value],
+            }
             self.stored.put(answer.model_copy(update=history))
         else:
             self.differing.append((first, answer))
@@ -99,25 +115,106 @@ class Ledger:
     def _note_revision(self, first: Outcome, later: Outcome) -> None:
         seen = [first, *first.revisions[-1:], *first.replaced]
         if later.answer is not None and not any(_is_same(one.answer, later.answer) for one in seen):
-            revisions = [*first.revisions, later.reading]
+            revisions = [*first.revisions, later.dated_value]
             self.stored.put(first.model_copy(update={"revisions": revisions}))
 
 
-def _keyed_by_target(path: Path, questions: Sequence[Question]) -> Outcomes:
-    """Read outcomes, and give each line of the first format its question's target."""
+class OutcomeSeal:
+    """Seals a league's outcomes as they are stored, in a file that only grows.
+
+    Each line is a hash, two spaces and an outcome. The hash is the SHA-256 of the line before's
+    hash and this line's outcome, so the last stands for them all, and the next round records it.
+
+    Attributes:
+        lines: Each outcome as it was sealed, oldest first, by its line's hash.
+        latest: Each target's newest outcome in the seal.
+    """
+
+    def __init__(self, league: Path) -> None:
+        self._path = league / _SEAL_FILE
+        self._text = self._path.read_bytes().splitlines() if self._path.exists() else [_HEADER]
+        self.lines: dict[str, Outcome] = {}
+        if self._text[:1] != [_HEADER]:
+            raise UserError(f"{self._path} is damaged, or from a later release. Restore it.")
+        for number, line in enumerate(self._text[1:], 2):
+            if line != self._line(content := line.partition(b"  ")[2]):
+                raise UserError(f"{self._path} was changed at line {number}. Restore it.")
+            self.lines[line[:64].decode()] = Outcome.model_validate_json(content)
+        for terms in (round.terms for round in read_rounds(league)):
+            if terms.outcomes_seal and terms.outcomes_seal not in self.lines:
+                raise UserError(
+                    f"{self._path} lacks what it held when round {terms.day} opened. Restore it."
+                )
+        self.latest = Outcomes(self.lines.values())
+
+    @property
+    def last_hash(self) -> str:
+        """Return the hash that stands for all that is sealed, or "" if nothing is."""
+        return next(reversed(self.lines), "")
+
+    def holds(self, outcome: Outcome | None) -> bool:
+        """Return whether an outcome is as it was last sealed. A revision may be noted freely."""
+        return bool(outcome and self.latest.like(outcome) == _as_sealed(outcome))
+
+    def add(self, outcomes: Iterable[Outcome]) -> None:
+        """Seal those of some outcomes that are new or have changed."""
+        new = [_as_sealed(outcome) for outcome in outcomes if not self.holds(outcome)]
+        for outcome in new:
+            self._text.append(self._line(outcome.model_dump_json(exclude_defaults=True).encode()))
+            self.lines[self._text[-1][:64].decode()] = outcome
+            self.latest.put(outcome)
+        if new:
+            write_bytes(self._path, b"\n".join([*self._text, b""]))
+
+    def broken_by(self, stored: Outcomes) -> list[Outcome]:
+        """Return the sealed outcomes that have been changed or removed with no record."""
+        return [sealed for sealed in self.latest if not self.holds(stored.like(sealed))]
+
+    def breaches(self, stored: Outcomes) -> Iterator[Change]:
+        """Yield what became of each outcome whose seal is broken."""
+        for sealed in self.broken_by(stored):
+            found = stored.like(sealed)
+            how = f"{'changed' if found else 'removed'} with no record"
+            yield Change(sealed.target, sealed.answer, found.answer if found else None, how)
+
+    def corrections(self, stored: Outcomes) -> Iterator[Change]:
+        """Yield each recorded change of a value, and any from before its target was sealed."""
+        histories = defaultdict(list)
+        for outcome in [*self.lines.values(), *(o for o in stored if not self.latest.like(o))]:
+            histories[target_key(outcome)].append(outcome)
+        for first, *later in histories.values():
+            for old, new in pairwise([*first.replaced, first, *later]):
+                if old.answer != new.answer:
+                    how = f"corrected on {new.read_on}, from {new.source}"
+                    yield Change(first.target, old.answer, new.answer, how)
+
+    def _line(self, content: bytes) -> bytes:
+        digest = hashlib.sha256(self.last_hash.encode() + content).hexdigest()
+        return b"  ".join([digest.encode(), content])
+
+
+def sealed_outcomes(league: Path) -> tuple[OutcomeSeal, Outcomes]:
+    """Read a league's seal, and its outcomes as they stand."""
+    return OutcomeSeal(league), read_outcomes(league / OUTCOMES_FILE)
+
+
+def outcome_faults(seal: OutcomeSeal, stored: Outcomes) -> list[str]:
+    """Say which of a league's outcomes differ from their seal, and how to mend that."""
+    return [
+        f"The outcome of {one.target} was sealed as {shown(one.old)}, and {one.how}. Restore "
+        f"{OUTCOMES_FILE}, or record a correction with `quantsight resolve --answers --overwrite`"
+        for one in seal.breaches(stored)
+    ]
+
+
+def _refuse_reused_ids(stored: Outcomes, questions: Sequence[Question], path: Path) -> None:
     by_id = {question.id: question for question in questions}
-    outcomes = Outcomes()
-    for outcome in read_outcomes(path):
+    for outcome in stored:
         if (question := by_id.get(outcome.id)) and not Outcomes([outcome]).of(question):
             raise UserError(
                 f"{path} holds the outcome of another question with the id {outcome.id!r}. If you "
                 "changed that question, delete the outcome's line; if all of them, move the file."
             )
-        if question and not outcome.target:
-            keyed = Outcome.of(question, outcome.answer, outcome.source, outcome.read_on)
-            outcome = keyed.model_copy(update={"revisions": outcome.revisions})
-        outcomes.put(outcome)
-    return outcomes
 
 
 def _is_final(stored: Outcome | None) -> bool:
@@ -127,3 +224,7 @@ def _is_final(stored: Outcome | None) -> bool:
 
 def _is_same(one: float | None, other: float | None) -> bool:
     return one is other if one is None or other is None else math.isclose(one, other)
+
+
+def _as_sealed(outcome: Outcome) -> Outcome:
+    return outcome.model_copy(update={"revisions": []})

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from quantsight_tasks import upgrade, upgrade_league
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_json_lines
-from quantsight_tasks.questions import QUESTIONS_FILE
+from quantsight_tasks.questions import QUESTIONS_FILE, load_set
 from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import format_number
 
@@ -20,6 +21,7 @@ OUTCOMES_FILE = "outcomes.jsonl"
 FAR_OUT_CAUSE = "it is far outside the reference forecast, and no later day's reading agrees yet"
 
 _Key = tuple[str, str, str | None, date | None]
+_JSON_OBJECT = TypeAdapter(dict[str, Any])
 
 
 class Schedule(BaseModel):
@@ -30,14 +32,10 @@ class Schedule(BaseModel):
     def due(self, question: Question) -> date | None:
         """Return the day on which a question's figure should be published, if it has a date."""
         lag = timedelta(days=self.lag_days.get(question.series, 0))
-        return (
-            min(question.resolution_date, date.max - lag) + lag
-            if question.resolution_date
-            else None
-        )
+        return question.resolution_date and min(question.resolution_date, date.max - lag) + lag
 
 
-class Reading(BaseModel):
+class DatedValue(BaseModel):
     """Holds a value, or None for void, with where and when it was read.
 
     `copy_day` is the day of the source's copy that it came from. A user's answer has none.
@@ -51,14 +49,14 @@ class Reading(BaseModel):
     copy_day: date | None = None
 
 
-class Outcome(Reading):
+class Outcome(DatedValue):
     """Holds a line of the outcomes file, or of the file of held readings.
 
     Attributes:
         id: The question for which it was read.
         question: That question's words. They, its unit and its date must match too, since
             another question may be given the same id.
-        target: What it is the outcome of. A line of the first format has only the id and words.
+        target: What it is the outcome of.
         revisions: Other values that were read later. They are not scored.
         replaced: The values that corrections have replaced, oldest first.
         is_users: Whether the user gave it, and not a source.
@@ -71,8 +69,8 @@ class Outcome(Reading):
     unit: str | None = None
     resolution_date: date | None = None
     cutoff: date | None = None
-    revisions: list[Reading] = []
-    replaced: list[Reading] = []
+    revisions: list[DatedValue] = []
+    replaced: list[DatedValue] = []
     is_users: bool = False
     held: str = ""
 
@@ -87,22 +85,15 @@ class Outcome(Reading):
         held: str = "",
     ) -> Self:
         """Return a reading of this question's target."""
+        about = _target_fields(question)
         return cls(
-            **question.model_dump(include={"id", "question", "unit", "resolution_date"}),
-            target=question.target,
-            # With no date of its own, a question means what it does only as seen from its cutoff.
-            cutoff=None if question.resolution_date else question.cutoff,
-            answer=answer,
-            source=source,
-            read_on=read_on,
-            copy_day=copy_day,
-            held=held,
+            answer=answer, source=source, read_on=read_on, copy_day=copy_day, held=held, **about
         )
 
     @property
-    def reading(self) -> Reading:
+    def dated_value(self) -> DatedValue:
         """Return the value and its origin alone."""
-        return Reading(**self.model_dump(include=set(Reading.model_fields)))
+        return DatedValue(**self.model_dump(include=set(DatedValue.model_fields)))
 
 
 class Outcomes:
@@ -126,14 +117,20 @@ class Outcomes:
 
     def of(self, question: Question) -> Outcome | None:
         """Return the outcome of a question's target, if there is one."""
-        first_format = self._by_key.get((question.id, question.question, None, None))
-        found = self._by_key.get(target_key(question), first_format)
+        found = self._by_key.get(target_key(question))
         if not found or found.cutoff not in (None, question.cutoff):
             return None
         # A question with no date, asked again after its outcome was read, is about a later time.
         if not question.resolution_date and question.cutoff and found.read_on < question.cutoff:
             return None
         return found
+
+
+def target_key(one: Question | Outcome) -> _Key:
+    """Return what an outcome must share with a question to be its outcome."""
+    # A log's summaries change the spaces in a sample's metadata.
+    unit = one.unit and " ".join(one.unit.split())
+    return " ".join(one.target.split()) or one.id, one.question, unit, one.resolution_date
 
 
 def outcomes_path(questions_file: Path) -> Path:
@@ -146,36 +143,41 @@ def held_path(questions_file: Path) -> Path:
     return _beside(questions_file, "held.jsonl")
 
 
+def league_of(questions_file: Path) -> Path | None:
+    """Return the folder of the league, if these are the questions of one of its rounds."""
+    above = questions_file.parent.resolve().parent
+    is_round = questions_file.name == QUESTIONS_FILE and above.name == ROUNDS_FOLDER
+    return above.parent if is_round and above.with_name(LEAGUE_FILE).is_file() else None
+
+
 def read_outcomes(path: Path) -> Outcomes:
     """Read a file of outcomes. One that doesn't exist yet holds none."""
-    lines = path.read_text("utf-8-sig", "replace").split("\n") if path.exists() else []
-    outcomes = Outcomes()
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                outcomes.put(Outcome.model_validate_json(line))
-        except ValidationError as error:
-            cause = error.errors()[0]["msg"]
-            raise UserError(f"{path}, line {number} is not an outcome: {cause}.") from None
+    texts = path.read_text("utf-8-sig", "replace").split("\n") if path.exists() else []
+    lines, outcomes = {}, Outcomes()
+    try:
+        for number, text in enumerate(texts, 1):
+            if text.strip():
+                lines[number] = _JSON_OBJECT.validate_json(text)
+        for number, line in upgrade_league.outcome_lines(lines, path, _targets_in).items():
+            upgrade.check_format(line, f"{path}, line {number}")
+            outcomes.put(Outcome.model_validate(line))
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise UserError(f"{path}, line {number} is not an outcome: {cause}.") from None
     return outcomes
 
 
 def write_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
     """Replace a file of outcomes, unless it holds these already."""
     if (new := list(outcomes)) != list(read_outcomes(path)):
-        write_json_lines(path, (outcome.model_dump(mode="json") for outcome in new))
+        # The format belongs to the line and not to the outcome, so no seal covers it.
+        stated = {upgrade.FORMAT_KEY: upgrade.FORMAT}
+        write_json_lines(path, (outcome.model_dump(mode="json") | stated for outcome in new))
 
 
 def shown(answer: float | None) -> str:
     """Return an outcome's value as text."""
     return "void" if answer is None else format_number(answer)
-
-
-def league_of(questions_file: Path) -> Path | None:
-    """Return the folder of the league, if these are the questions of one of its rounds."""
-    above = questions_file.parent.resolve().parent
-    is_round = questions_file.name == QUESTIONS_FILE and above.name == ROUNDS_FOLDER
-    return above.parent if is_round and above.with_name(LEAGUE_FILE).is_file() else None
 
 
 def _beside(questions_file: Path, name: str) -> Path:
@@ -185,10 +187,13 @@ def _beside(questions_file: Path, name: str) -> Path:
     return (league_of(questions_file) or questions_file.parent) / name
 
 
-def target_key(one: Question | Outcome) -> _Key:
-    """Return what an outcome must share with a question to be its outcome."""
-    # A log's summaries change the spaces in a sample's metadata.
-    unit = one.unit and " ".join(one.unit.split())
-    if not one.target:
-        return one.id, one.question, None, None
-    return " ".join(one.target.split()), one.question, unit, one.resolution_date
+def _target_fields(question: Question) -> dict[str, Any]:
+    """Return the fields of an outcome that say what it is the outcome of."""
+    fields = question.model_dump(include={"id", "question", "unit", "resolution_date"})
+    # With no date of its own, a question means what it does only as seen from its cutoff.
+    cutoff = None if question.resolution_date else question.cutoff
+    return fields | {"target": question.target, "cutoff": cutoff}
+
+
+def _targets_in(questions_file: Path) -> Iterator[dict[str, Any]]:
+    return map(_target_fields, load_set(questions_file).questions)

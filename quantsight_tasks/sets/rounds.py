@@ -1,15 +1,23 @@
-"""Stores a league's rounds: each is an open set, with its terms and its forecasts."""
+"""Stores a league's rounds: each is an open set, with its terms, its forecasts and their seal.
+
+The seal lists the hashes of a round's files. An RFC 3161 authority witnesses it with a timestamp.
+"""
 
 import csv
 import hashlib
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import httpx
 from pydantic import AwareDatetime, BaseModel, FiniteFloat
+from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, decode_timestamp_response
+from rfc3161_client.tsp import TimeStampResponse
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_bytes
@@ -26,7 +34,7 @@ from quantsight_tasks.sets.outcomes import ROUNDS_FOLDER, Schedule
 from quantsight_tasks.sets.sheet import csv_text
 
 TERMS_FILE = "round.json"
-FORECASTS_FILE = "forecasts.csv"
+_FORECASTS_FILE = "forecasts.csv"
 SEAL_FILE = "SHA256SUMS"
 STAMP_FILE = f"{SEAL_FILE}.tsr"
 # Holds the forecasts that were last witnessed, with their timestamp, while newer ones have none.
@@ -35,13 +43,13 @@ REFERENCE = "reference"
 MIN_ANSWERED_PERCENT = 90
 
 _ABOUT = ("name", "kind", "note", "made_at", "contamination")
+_TIMEOUT_SECONDS = 30
 
 
 class Terms(BaseModel):
     """Says when a round opens and closes.
 
     Its seal covers that of the `previous` round, and the `outcomes_seal` of the day that it opened.
-    A round of format 1 has none of the latter, and was opened before scores had a cap.
     """
 
     format: Literal[1, 2] = 2
@@ -62,6 +70,18 @@ class Entry(BaseModel):
     contamination: str = "unknown"
     quantiles: dict[str, list[FiniteFloat]] = {}
     dollars: dict[str, FiniteFloat] = {}
+
+
+class Witness(NamedTuple):
+    """Holds a round's timestamp. If it is of `earlier` forecasts than today's, those come too."""
+
+    response: TimeStampResponse
+    earlier: dict[str, Entry] | None = None
+
+    def names(self, entries: Mapping[str, Entry]) -> set[str]:
+        """Return those of the round's entries that it is a timestamp of."""
+        stamped = entries if self.earlier is None else self.earlier
+        return {name for name, entry in entries.items() if stamped.get(name) == entry}
 
 
 @dataclass(frozen=True)
@@ -109,10 +129,10 @@ class Round:
 
     def hashes(self, version: str = "") -> bytes:
         """Return its files' hashes, as `sha256sum` would. `version` is the forecasts' subfolder."""
-        names = [TERMS_FILE, QUESTIONS_FILE, CORPUS_FILE, MANIFEST_FILE, FORECASTS_FILE]
+        names = [TERMS_FILE, QUESTIONS_FILE, CORPUS_FILE, MANIFEST_FILE, _FORECASTS_FILE]
         names += [f"../{self.terms.previous}/{SEAL_FILE}"] if self.terms.previous else []
         paths = {name: self.folder / name for name in names}
-        paths[FORECASTS_FILE] = self.folder / version / FORECASTS_FILE
+        paths[_FORECASTS_FILE] = self.folder / version / _FORECASTS_FILE
         return "".join(
             f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {name}\n"
             for name, path in paths.items()
@@ -121,7 +141,7 @@ class Round:
 
     def entries(self, version: str = "") -> dict[str, Entry]:
         """Return its entries, or those in a subfolder, by their names."""
-        path = self.folder / version / FORECASTS_FILE
+        path = self.folder / version / _FORECASTS_FILE
         entries: dict[str, Entry] = {}
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
@@ -140,7 +160,7 @@ class Round:
 
     def enter(self, entry: Entry) -> None:
         """Store an entry, in place of any of its name. An unanswered question's row is blank."""
-        path, blank = self.folder / FORECASTS_FILE, [None] * len(LABELS)
+        path, blank = self.folder / _FORECASTS_FILE, [None] * len(LABELS)
         entries = (self.entries() if path.exists() else {}) | {entry.name: entry}
         rows = [
             [*about.values(), q.id, *one.quantiles.get(q.id, blank), one.dollars.get(q.id)]
@@ -151,7 +171,7 @@ class Round:
         header = [*_ABOUT, "id", *LABELS, "dollars"]
         if (stamp := self.folder / STAMP_FILE).exists():
             earlier = self.folder / EARLIER_FOLDER
-            write_bytes(earlier / FORECASTS_FILE, path.read_bytes())
+            write_bytes(earlier / _FORECASTS_FILE, path.read_bytes())
             write_bytes(earlier / SEAL_FILE, self.hashes())
             stamp.replace(earlier / STAMP_FILE)
         write_bytes(path, csv_text([header, *rows]).encode("utf-8-sig"))
@@ -185,6 +205,61 @@ def entrants_of(rounds: Sequence[Round]) -> dict[str, Entry]:
 def midnight(day: date) -> datetime:
     """Return when a day begins in UTC."""
     return datetime.combine(day, time(), UTC)
+
+
+def changed_files(round: Round) -> list[str]:
+    """Return the names of the files that differ from the round's seal, if it has one."""
+    if not round.is_sealed:
+        return []
+    sealed = (round.folder / SEAL_FILE).read_bytes()
+    differing = set(sealed.splitlines(True)) ^ set(round.hashes().splitlines(True))
+    return sorted({line[66:].decode(errors="replace").strip() for line in differing})
+
+
+def witness(round: Round) -> Witness | None:
+    """Return a live round's newest timestamp that is of its files and came before the periods.
+
+    Who signed it is for `league verify` to judge.
+    """
+    for version in ("", EARLIER_FOLDER) if round.terms.timing == "live" else ():
+        with suppress(FileNotFoundError, ValueError):
+            response = _checked(round, (round.folder / version / STAMP_FILE).read_bytes(), version)
+            return Witness(response, round.entries(version) if version else None)
+    return None
+
+
+def is_stamped(round: Round) -> bool:
+    """Return whether a round has a timestamp of all its entries as they stand."""
+    return bool((found := witness(round)) and found.earlier is None)
+
+
+def stamp(round: Round, authority: str) -> None:
+    """Get a timestamp of a live round's files, unless they have one or it is too late."""
+    is_wanted = authority and round.terms.timing == "live" and datetime.now(UTC) < round.start
+    if not is_wanted or is_stamped(round):
+        return
+    request = TimestampRequestBuilder(round.hashes(), HashAlgorithm.SHA256).build().as_bytes()
+    kind = {"Content-Type": "application/timestamp-query"}
+    try:
+        reply = httpx.post(authority, content=request, headers=kind, timeout=_TIMEOUT_SECONDS)
+        _checked(round, reply.raise_for_status().content)
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise UserError(
+            f"no timestamp came, so run the league again before {round.start:%F %H:%M} UTC: {error}"
+        ) from None
+    write_bytes(round.folder / STAMP_FILE, reply.content)
+    shutil.rmtree(round.folder / EARLIER_FOLDER, ignore_errors=True)
+
+
+def _checked(round: Round, content: bytes, version: str = "") -> TimeStampResponse:
+    response = decode_timestamp_response(content)
+    if response.status:
+        raise ValueError("the authority refused the request")
+    if response.tst_info.message_imprint.message != hashlib.sha256(round.hashes(version)).digest():
+        raise ValueError("the timestamp is of other files")
+    if response.tst_info.gen_time >= round.start:
+        raise ValueError("by the authority's clock, a measured period has begun")
+    return response
 
 
 def _damaged(path: Path, error: Exception) -> UserError:

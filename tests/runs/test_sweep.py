@@ -1,8 +1,9 @@
+"""A sweep plans each run once, estimates its cost, and never pays for one twice."""
+
 import shutil
 from pathlib import Path
 
 import pytest
-from genai_prices import Usage, calc_price
 from helpers import ANSWER, ARTICLES, QUESTIONS, build, quantsight, toy, write_rows
 from inspect_ai.model import ModelInfo, set_model_info
 
@@ -145,9 +146,3 @@ def test_a_run_that_another_token_limit_repeats_is_announced(small_set, counted)
     options = ("--model", counted[0], "--questions", small_set, "--limit", 1)
     said = [quantsight("sweep", *options, "--max-tokens", limit).err for limit in (99, 99, 500)]
     assert ["asked again" in words for words in said] == [False, False, True]
-
-
-def test_a_fee_for_each_request_is_not_taken_for_a_token_price():
-    usage = Usage(input_tokens=2000), Usage(input_tokens=1000)
-    more, fewer = (calc_price(one, "sonar", provider_id="perplexity").total_price for one in usage)
-    assert price_of("perplexity/sonar").dollars(1000, 0) == pytest.approx(float(more - fewer))
