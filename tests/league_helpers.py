@@ -1,9 +1,12 @@
 """A made-up league about six harbours, and ways to run it on any day."""
 
 import json
+import multiprocessing
 import os
 import re
 import subprocess
+import sys
+from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from helpers import NINE, PORTS, nine_lines, quantsight, toy
 from series_helpers import declare
 
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.cli.main import main
 from quantsight_tasks.sets.rounds import midnight
 
 # The authority's clock is the real one, so it is in time for any round of this year.
@@ -82,6 +86,31 @@ def run_on(number, status=0):
     done = on(number, "run", "--json")
     assert done.status == status, done.err
     return json.loads(done.out)
+
+
+@contextmanager
+def running_apart(is_fresh=False):
+    """Yield a process that runs the league, and kill it afterwards.
+
+    Imports take most of a run's time, so it is forked from one that has made them, unless it is to
+    be fresh, with a seed of its own for Python's hashes.
+    """
+    context = multiprocessing.get_context("spawn" if is_fresh else "forkserver")
+    ours = [f"quantsight_tasks.{name}" for name in ("cli.main", "league.daily", "league.site")]
+    context.set_forkserver_preload([*ours, "openai.resources", "pytest"])
+    process = context.Process(target=_run_league, args=[dict(os.environ)])
+    process.start()
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.join()
+
+
+def _run_league(environment):
+    os.environ.update(environment)
+    sys.argv = ["quantsight", "league", "run", str(LEAGUE)]
+    main()
 
 
 def filled_sheet(rows=QUESTIONS, values=NINE):

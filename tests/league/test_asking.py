@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import threading
 import time
 from collections import Counter
@@ -13,7 +12,7 @@ from uuid import uuid4
 
 import pytest
 import time_machine
-from helpers import NINE, ROOT, command, nine_lines, quantsight, write_rows
+from helpers import NINE, ROOT, nine_lines, quantsight, write_rows
 from league_helpers import (
     LEAGUE,
     QUESTIONS,
@@ -25,6 +24,7 @@ from league_helpers import (
     on,
     publish,
     run_on,
+    running_apart,
     start,
 )
 from series_helpers import declare
@@ -325,7 +325,6 @@ def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, m
     join_mock("Second")
     git("init", LEAGUE)
     answered, held, allowed, home = Counter(), [], 0, Path.cwd()
-    run = command("quantsight", "league", "run", LEAGUE)
 
     def respond(model, messages):
         """The first model searches, refuses and then answers."""
@@ -339,13 +338,12 @@ def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, m
             )
         return completion("No.", finish="content_filter") if len(messages) == 3 else completion()
 
-    def kill_and_clone(is_time):
+    def kill_and_clone(is_time, is_fresh=False):
         held.clear()
-        with subprocess.Popen(run) as process:
+        with running_apart(is_fresh) as process:
             give_up = time.monotonic() + 120
-            while not is_time() and process.poll() is None and time.monotonic() < give_up:
+            while not is_time() and process.is_alive() and time.monotonic() < give_up:
                 time.sleep(0.001)
-            process.kill()
         assert is_time()
         assert not any(KEY.encode() in path.read_bytes() for path in kept_files())
         git("-C", LEAGUE, "add", "--all")
@@ -359,7 +357,7 @@ def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, m
     with provider(respond):
         kill_and_clone((LEAGUE / "rounds").exists)  # While the round opens
         allowed = 5
-        kill_and_clone(lambda: held)  # Within the second question
+        kill_and_clone(lambda: held, is_fresh=True)  # Within the second question
         # This machine's index finds other passages, and the kill tore a payment and a log.
         (corpus,), (spent,) = LEAGUE.glob("rounds/*/corpus.jsonl"), LEAGUE.glob("logs/*/spent.txt")
         corpus.write_text(corpus.read_text().replace('"text": "', '"text": "Other. '))
@@ -370,8 +368,10 @@ def test_no_call_is_paid_twice_after_kills_and_clones_or_by_two_runs(provider, m
         kill_and_clone(lambda: held)  # Between the entrants, before the second's first reply
         allowed = 99
         kill_and_clone(lambda: sum("Second" in line for line in payments()) == 3)  # After the last
-        with subprocess.Popen(run) as other:
-            assert (quantsight("league", "run", LEAGUE).status, other.wait(120)) == (0, 0)
+        with running_apart() as other:
+            assert quantsight("league", "run", LEAGUE).status == 0
+            other.join(120)
+        assert other.exitcode == 0
     assert (list(answered.values()), costs()) == ([1] * 12, {"First": 9, "Second": 3})
     assert load_results(LEAGUE)["answered"].tolist() == [1] * 9
     assert (quantsight("league", "verify", LEAGUE).status, kept_files()) == (0, [])
