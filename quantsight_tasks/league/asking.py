@@ -25,7 +25,7 @@ from inspect_ai.model import CachePolicy, ChatMessage, ModelOutput
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from pydantic import TypeAdapter
 
-from quantsight_tasks import upgrade_league
+from quantsight_tasks import upgrade
 from quantsight_tasks.analysis.forecasts import LoggedForecast, read_forecasts
 from quantsight_tasks.analysis.logs import Log, find_logs
 from quantsight_tasks.defaults import BASELINE
@@ -76,7 +76,7 @@ class Payments:
         self.paid: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for line in path.read_bytes().splitlines() if path.exists() else []:
             with suppress(ValueError):  # A full disk may have cut a line short.
-                name, id, dollars, reply = upgrade_league.payment(json.loads(line))
+                name, id, dollars, reply = upgrade.payment(json.loads(line))
                 self.paid[name][id] += dollars
                 self._replies.add(reply)
 

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from rfc3161_client import VerificationError, VerifierBuilder
 from rfc3161_client.tsp import TimeStampResponse
 
-from quantsight_tasks import upgrade_league
+from quantsight_tasks import upgrade
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import MISSING, listed
 from quantsight_tasks.errors import UserError
@@ -120,7 +120,7 @@ def verify_league(
         unsealed = scored.intersection(one.folder.name for one in rounds if not one.is_sealed)
         faults += [f"Round {day}: it has outcomes, but no seal" for day in sorted(unsealed)]
     has_later_files = bool(seal.lines) or RULE_MARK in _text(league / PAGE)
-    if doubt := upgrade_league.site_on_trust((one.terms.format for one in rounds), has_later_files):
+    if doubt := upgrade.site_on_trust((one.terms.format for one in rounds), has_later_files):
         proof.on_trust.append(doubt)
     else:
         faults += _site_faults(league, settings, rounds, boards)

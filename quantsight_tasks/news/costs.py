@@ -10,7 +10,7 @@ from inspect_ai.model import CachePolicy, ChatMessage, ModelUsage, get_model
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.news import prompts
-from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, cost_of, price_of
+from quantsight_tasks.prices import CHARACTERS_PER_TOKEN, Prices, cost_of, dollars_for, price_of
 from quantsight_tasks.retrieval.articles import Article
 from quantsight_tasks.spending import CapReached, SpendingCap, calls_of_sample, usage_of
 
@@ -99,7 +99,7 @@ class PaidModels:
 
     def _estimate(self, role: str, input: float, output: float) -> float:
         price = price_of(self._names[role], self._prices)
-        return price.dollars(input, output) if price else 0
+        return dollars_for(price, input, output) if price else 0
 
     def _cost(self, call: ModelEvent) -> float:
         return cost_of(self._names[str(call.role)], usage_of(call), self._prices) or 0

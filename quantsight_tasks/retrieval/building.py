@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from semantic_text_splitter import TextSplitter
 
-from quantsight_tasks import upgrade_retrieval
+from quantsight_tasks import upgrade
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.folders import index_folder
 from quantsight_tasks.progress import progress, say
@@ -285,7 +285,7 @@ def _plan(spool: Spool, given: set[str], as_of: dict[str, date], store: Store | 
             )
         others = _read_stored(spool, {key: stored[key] for key in stored.keys() - given}, store)
         page_days = set(map(day_of_key, others | (as_of.keys() & stored.keys())))
-        known = upgrade_retrieval.late_edits(page_days) | (store.manifest.late_edits or {})
+        known = upgrade.late_edits(page_days) | (store.manifest.late_edits or {})
         as_of = as_of | {key: known[day_of_key(key)] for key in others}
     keys = given | stored.keys()
     pages = _days_told_of(keys)

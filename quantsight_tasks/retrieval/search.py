@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from quantsight_tasks import upgrade_retrieval
+from quantsight_tasks import upgrade
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.retrieval import wikipedia
 from quantsight_tasks.retrieval.articles import Article, valid_text
@@ -34,7 +34,7 @@ class Index:
         self._ranking = ranking(self.store)
         if (late_edits := self.manifest.late_edits) is None:
             events = filter(wikipedia.is_from_snapshot, self._ranking.wikipedia_passages())
-            late_edits = upgrade_retrieval.late_edits({event.date for event in events})
+            late_edits = upgrade.late_edits({event.date for event in events})
         self._late_edits = late_edits
 
     def check_sound(self, cutoff: date) -> None:

@@ -1,21 +1,19 @@
 """Gets the outcomes of open questions, from their sources or a user's file. No model is called."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import pairwise
 from pathlib import Path
 
 from filelock import FileLock
 
 from quantsight_tasks.analysis.logs import check_log_location
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.cells import is_true, number_cell, number_style, text_cell
+from quantsight_tasks.files.cells import is_true, number_cell, number_style, split_number, text_cell
 from quantsight_tasks.files.question_files import ID_COLUMNS
-from quantsight_tasks.files.rows import Row, field_name
+from quantsight_tasks.files.rows import Row
 from quantsight_tasks.files.tables import read_rows
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions import QuestionSet, bundled_names
@@ -31,14 +29,15 @@ from quantsight_tasks.series.outcomes import (
     is_due,
     is_watched,
     needs_looks,
-    series_outcomes,
+    table_outcomes,
 )
 from quantsight_tasks.sets.ledger import Ledger
 from quantsight_tasks.sets.outcomes import Outcome, Outcomes, league_of, outcomes_path
 
 _ANSWER_COLUMNS = ("answer", "resolution", "outcome", "value")
-_SPLIT_THOUSANDS = re.compile(r"[^\d,]*\d{1,3},\d{3}(?!\d).*")
-_SPLIT_DECIMALS = re.compile(r"[^\d,]*\d[\d.]*,\d\d?%?")
+_THOUSANDS = r"[^\d,]*\d{1,3},\d{3}(?!\d).*"
+# One or two digits are no source, but may well be a page or a flag.
+_SPLIT = {"*": _THOUSANDS, "source": rf"{_THOUSANDS}|[^\d,]*\d[\d.]*,\d\d?%?"}
 
 
 @dataclass(frozen=True)
@@ -207,11 +206,14 @@ def _read_origin(resolver: Resolver, rules: Rules, questions: Sequence[Question]
     """Read the table or the sources that a set was made from."""
     assert rules.origin
     ledger, looks, today = resolver.ledger, resolver.looks, resolver.today
-    if rules.origin.table:
-        found = series_outcomes(rules, questions, ledger.stored, looks, resolver.data_dir, today)
-        ledger.add_readings(found)
+    watched = [one for one in questions if is_watched(one, rules, looks, today)]
+    if table := rules.origin.table:
+        where = resolver.data_dir
+        ledger.add_readings(
+            table_outcomes(table, rules, watched, ledger.stored, looks, where, today)
+        )
         return
-    resolver.want((one for one in questions if is_watched(one, rules, looks, today)), rules)
+    resolver.want(watched, rules)
     catalogues, declared = rules.origin.catalogues, set[str]()
     if resolver.waiting:
         for catalogue in catalogues:
@@ -270,17 +272,11 @@ def _question(row: Row, by_id: dict[str, Question]) -> Question:
 
 def _refuse_split_number(row: Row) -> None:
     """Refuse an answer that an unquoted comma may have spread over two cells, as in 1,200."""
-    cells = row.record.items() if row.separator == "," else ()
-    for (name, cell), (next_name, following) in pairwise(cells):
-        joined = f"{str(cell).strip()},{str(following).rstrip()}"
-        # One or two digits are no source, but may well be a page or a flag.
-        is_decimal = field_name(next_name) == "source" and _SPLIT_DECIMALS.fullmatch(joined)
-        is_unquoted_answer = field_name(name) in _ANSWER_COLUMNS and "," not in str(cell)
-        if is_unquoted_answer and (is_decimal or _SPLIT_THOUSANDS.fullmatch(joined)):
-            raise ValueError(
-                f"its answer may be {joined}, split in two; drop the comma, or put a word before "
-                f"the next cell's {following}"
-            )
+    if row.separator == "," and (split := split_number(row.record, _ANSWER_COLUMNS, _SPLIT)):
+        raise ValueError(
+            f"its answer may be {split}, split in two; drop the comma, or put a word before the "
+            f"next cell's {split.partition(',')[2]}"
+        )
 
 
 def _is_void(row: Row) -> bool:

@@ -25,7 +25,7 @@ from pydantic import (
     model_validator,
 )
 
-from quantsight_tasks import upgrade_series
+from quantsight_tasks import upgrade
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import Numbered, Weeks
 from quantsight_tasks.files.dates import DateOrder
@@ -430,7 +430,7 @@ def _module(path: Path) -> ModuleType:
         raise UserError(f"The declaration names a function, but there is no file {path}.")
     module = ModuleType(f"quantsight_source_{path.stem}")
     module.__file__ = str(path)
-    code = compile(upgrade_series.with_current_imports(path.read_bytes()), path, "exec")
+    code = compile(upgrade.with_current_imports(path.read_bytes()), path, "exec")
     exec(code, vars(module))
     return module
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat
 
-from quantsight_tasks import upgrade_series
+from quantsight_tasks import upgrade
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
@@ -168,9 +168,7 @@ def read_rules(questions_file: Path) -> Rules:
         for own in rules.measures.values():
             own[:] = [m if m.loose else m.model_copy(update=table.reading_keys()) for m in own]
     if rules.origin and rules.lag_days and not rules.series:
-        known = upgrade_series.unfrozen_figures(
-            questions_file.with_name(CORPUS_FILE), rules.lag_days
-        )
+        known = upgrade.unfrozen_figures(questions_file.with_name(CORPUS_FILE), rules.lag_days)
         rules.series = {id: SeriesRule(figures=figures) for id, figures in known.items()}
     return rules
 

@@ -14,12 +14,12 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_json_lines
 from quantsight_tasks.progress import say
 from quantsight_tasks.records import Question
-from quantsight_tasks.series.archive import Archive, read_archives
-from quantsight_tasks.series.declaration import GitFiles, Source, declarations, load_catalogue
+from quantsight_tasks.series.archive import Archive
+from quantsight_tasks.series.declaration import GitFiles, Source
 from quantsight_tasks.series.manifest import Rules
 from quantsight_tasks.series.selection import DAYS_OF_GRACE
 from quantsight_tasks.series.soundness import CopyReader, Look, is_far_out, readings_agree
-from quantsight_tasks.series.user_table import find_table, read_table_again
+from quantsight_tasks.series.user_table import UserTable, find_table, read_table_again
 from quantsight_tasks.sets.outcomes import FAR_OUT_CAUSE, Outcome, Outcomes, Schedule
 
 VOID_AFTER = timedelta(days=180)
@@ -90,59 +90,6 @@ class Looks:
             self._path.unlink()
 
 
-def series_outcomes(
-    rules: Rules,
-    questions: Sequence[Question],
-    stored: Outcomes,
-    looks: Looks,
-    data_dir: Path | None,
-    today: date,
-) -> list[Outcome]:
-    """Return what the sources say by `today` of each question that is due. Some may be held.
-
-    A source that can't be downloaded is named on standard error. Its questions stay pending,
-    unless an earlier snapshot settles them.
-
-    Args:
-        rules: The set's rules, whose origin names only catalogues that are trusted.
-        questions: Those of its questions whose outcomes are wanted.
-        stored: The outcomes so far. For their questions, only the newest copy is read.
-        looks: What earlier readings saw. This one adds to it, for periods under way too.
-        data_dir: Local copies of the sources, to read in place of downloading.
-        today: The day of the reading.
-    """
-    waiting = [one for one in questions if is_watched(one, rules, looks, today)]
-    due = [one for one in waiting if is_due(one, rules, today)]
-    if not (origin := rules.origin) or not waiting:
-        return []
-
-    def read(archive: Archive) -> list[Outcome]:
-        own = [one for one in waiting if one.series.partition(".")[0] == archive.source.name]
-        return archive_outcomes(archive, rules, own, stored, looks, today).outcomes
-
-    if origin.table:
-        if not (due or data_dir or origin.table.path.is_file()):
-            return []
-        path = find_table(origin.table, data_dir)
-        try:
-            frozen = [measure for own in rules.measures.values() for measure in own]
-            return read(read_table_again(origin.table, path, today, frozen, waiting[0]))
-        except UserError as error:
-            cause = f"the table can't be read: {' '.join(str(error).split())}"
-            return [Outcome.of(one, None, path.name, today, held=cause) for one in due]
-    for catalogue in origin.catalogues:
-        say(f"Reading the catalogue {catalogue}")
-    names = {question.series.partition(".")[0] for question in waiting}
-    declared = names & set(declarations(origin.catalogues))
-    for name in sorted(names - declared):
-        say(f"Left out {name}: no catalogue declares it.")
-    sources = load_catalogue(origin.catalogues, sorted(declared)) if declared else []
-    needed = {question.series.partition(".")[0] for question in due}
-    sources = [one for one in sources if one.name in needed or needs_looks(one, data_dir)]
-    by_source, _ = read_archives(sources, data_dir, read, needs_fresh=False)
-    return [outcome for found in by_source for outcome in found]
-
-
 def is_due(question: Question, schedule: Schedule, today: date) -> bool:
     """Return whether a question's figure should have been published."""
     return (schedule.due(question) or date.max) <= today
@@ -158,6 +105,30 @@ def is_watched(question: Question, schedule: Schedule, looks: Looks, today: date
 def needs_looks(source: Source, data_dir: Path | None) -> bool:
     """Return whether a source may keep no history of its own, as a repository does."""
     return bool(source.http or data_dir or not source.git)
+
+
+def table_outcomes(
+    table: UserTable,
+    rules: Rules,
+    questions: Sequence[Question],
+    stored: Outcomes,
+    looks: Looks,
+    data_dir: Path | None,
+    today: date,
+) -> list[Outcome]:
+    """Return what a user's table says by `today` of each question that is due. Some may be held."""
+    due = [one for one in questions if is_due(one, rules, today)]
+    if not (questions and (due or data_dir or table.path.is_file())):
+        return []
+    path = find_table(table, data_dir)
+    try:
+        frozen = [measure for own in rules.measures.values() for measure in own]
+        archive = read_table_again(table, path, today, frozen, questions[0])
+        own = [one for one in questions if one.series.partition(".")[0] == archive.source.name]
+        return archive_outcomes(archive, rules, own, stored, looks, today).outcomes
+    except UserError as error:
+        cause = f"the table can't be read: {' '.join(str(error).split())}"
+        return [Outcome.of(one, None, path.name, today, held=cause) for one in due]
 
 
 def archive_outcomes(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from quantsight_tasks import upgrade_series
+from quantsight_tasks import upgrade
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import MONTHS, Weeks, is_meant_as_date, loosely
@@ -183,7 +183,7 @@ def _export(path: Path, today: date) -> Snapshot:
 
 def _freeze_old_rules(table: UserTable, path: Path, files: Snapshot, asked: Question) -> Measure:
     """Return the measure of a set that froze none. It is asked already, so no row is dropped."""
-    period, dates = upgrade_series.unfrozen_period(asked), _distinct_dates(table, path, files)
+    period, dates = upgrade.unfrozen_period(asked), _distinct_dates(table, path, files)
     is_start = re.search(START_NAMES, field_name(table.date_column[0]))
     settled = {"period": period, "dated_by": "end" if period == "week" and not is_start else None}
     if date_order(filter(is_meant_as_date, dates), table.date_order) == "unclear":

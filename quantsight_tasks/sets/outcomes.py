@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from quantsight_tasks import upgrade, upgrade_league
+from quantsight_tasks import upgrade
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_json_lines
@@ -118,6 +118,7 @@ class Outcomes:
     def of(self, question: Question) -> Outcome | None:
         """Return the outcome of a question's target, if there is one."""
         found = self._by_key.get(target_key(question))
+        found = found or self._by_key.get(upgrade.untargeted_key(question))
         if not found or found.cutoff not in (None, question.cutoff):
             return None
         # A question with no date, asked again after its outcome was read, is about a later time.
@@ -158,7 +159,7 @@ def read_outcomes(path: Path) -> Outcomes:
         for number, text in enumerate(texts, 1):
             if text.strip():
                 lines[number] = _JSON_OBJECT.validate_json(text)
-        for number, line in upgrade_league.outcome_lines(lines, path, _targets_in).items():
+        for number, line in upgrade.outcome_lines(lines, path, _targets_in).items():
             upgrade.check_format(line, f"{path}, line {number}")
             outcomes.put(Outcome.model_validate(line))
     except ValidationError as error:
