@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from quantsight_tasks.analysis.estimates import on_log_scale
+from quantsight_tasks.analysis.statistics import on_log_scale
 from quantsight_tasks.baseline import (
     background_figure,
     interval_from_figure,

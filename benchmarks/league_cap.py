@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from quantsight_tasks import load_questions
-from quantsight_tasks.analysis.league_results import CAP
+from quantsight_tasks.analysis.results import CAP
 from quantsight_tasks.records import Forecast
 from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.scores import (

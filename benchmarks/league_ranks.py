@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks.measuring import Result, report
-from quantsight_tasks.analysis.league_results import CAP
+from quantsight_tasks.analysis.results import CAP
 from quantsight_tasks.league.standings import compare_entrants
 from quantsight_tasks.progress import progress
 from quantsight_tasks.replies.intervals import LEVELS

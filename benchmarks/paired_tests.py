@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.forecasters import baseline_rows, variant
 from benchmarks.measuring import Result, report
-from quantsight_tasks.analysis.gate import Pair, judge
+from quantsight_tasks.analysis.compare import Pair, judge
 from quantsight_tasks.analysis.statistics import ALPHA, holm, sign_flip_test
 from quantsight_tasks.questions import load_set
 

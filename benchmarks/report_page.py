@@ -15,8 +15,8 @@ from benchmarks.measuring import Result, report, seconds_to_start_inspect
 from quantsight_tasks import context
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.analysis.boards import boards_by_study
+from quantsight_tasks.analysis.page import write_report
 from quantsight_tasks.analysis.report import Report, build_parts
-from quantsight_tasks.analysis.report_files import write_report
 from quantsight_tasks.defaults import BASELINE
 
 SET = "world-2025"

@@ -9,22 +9,22 @@ from typing import Literal, NamedTuple
 from quantsight_tasks.replies.intervals import LABELS
 from quantsight_tasks.replies.intervals import LEVELS as QUANTILE_LEVELS
 
-Format = Literal["plain", "share", "dollars", "in full", "small"]
+_Format = Literal["plain", "share", "dollars", "in full", "small"]
 
 
-class Column(NamedTuple):
+class _Column(NamedTuple):
     """Says how a column is shown. An optional one is left out where no row has a value."""
 
     heading: str
-    format: Format
+    format: _Format
     is_optional: bool
 
 
-DECLARED: dict[str, Column] = {}
+DECLARED: dict[str, _Column] = {}
 
 
-def _column(name: str, heading: str = "", format: Format = "plain", optional: bool = False) -> str:
-    DECLARED[name] = Column(heading or name.replace("_", " ").capitalize(), format, optional)
+def _column(name: str, heading: str = "", format: _Format = "plain", optional: bool = False) -> str:
+    DECLARED[name] = _Column(heading or name.replace("_", " ").capitalize(), format, optional)
     return name
 
 
@@ -135,8 +135,6 @@ WORST_RANK = _column("worst_rank")
 QUESTIONS = _column("questions")
 CLUSTERS = _column("clusters")
 EPOCHS = _column("epochs")
-COVERAGE_STDERR = _column("coverage_stderr")
-MLIS_STDERR = _column("mlis_stderr")
 COVERAGE_ANSWERED = _column("coverage_answered", "Coverage, if answered", format="share")
 MLIS_ANSWERED = _column("mlis_answered", "MLIS, if answered")
 REFERENCE_SKILL = _column(
@@ -162,7 +160,6 @@ PENDING = _column("pending")
 VOID = _column("void")
 OVERDUE = _column("overdue")
 NEXT_DUE = _column("next_due", optional=True)
-NEXT_PERIOD_ENDS = _column("next_period_ends")
 MEDIAN_WIDTH = _column("median_width", "Median log width")
 ID = _column("id")
 CAUSE = _column("cause")

@@ -1,25 +1,29 @@
 """Tests whether a new run is clearly worse than an old one on the same questions."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.display import counted, listed
-from quantsight_tasks.analysis.estimates import TableRow
-from quantsight_tasks.analysis.gate import Pair, Verdict, judge
-from quantsight_tasks.analysis.naming import edition_in
-from quantsight_tasks.analysis.ranking_score import BY_MLIS, BY_WIS
+from quantsight_tasks.analysis.boards import days_after_cutoff, edition_in
+from quantsight_tasks.analysis.display import TableRow, counted, listed
 from quantsight_tasks.analysis.results import edit_warnings, read_results
-from quantsight_tasks.analysis.statistics import LEVEL
-from quantsight_tasks.analysis.tables.open_sets import days_after_cutoff
-from quantsight_tasks.analysis.tables.pairing import (
-    SCORES,
+from quantsight_tasks.analysis.statistics import (
+    ALPHA,
+    BY_MLIS,
+    BY_WIS,
+    DECIMALS,
+    LEVEL,
+    RankingScore,
+    are_too_few,
+    holm,
+    in_common,
     mean_gaps,
+    p_values,
     score_gaps,
-    scores_beyond_intervals,
-    scores_by_question,
+    side_by_side,
 )
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
@@ -64,6 +68,38 @@ class Comparison(NamedTuple):
         return bool(self.pairs["regression"].any())
 
 
+class Pair(NamedTuple):
+    """Holds two runs' scores, as `in_common` gives them, and how they are judged."""
+
+    new: pd.DataFrame
+    old: pd.DataFrame
+    confidence: float
+    score: RankingScore = BY_MLIS
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        """Return the names of the pair's checks. The first is that of its score."""
+        return self.score.column, col.ANSWERED, col.COVERAGE
+
+
+class Verdict(NamedTuple):
+    """Holds how a new run fared.
+
+    Attributes:
+        p_values: The p-value of each check, corrected for all checks of all pairs.
+        doubtful_clusters: Where the run looks far worse although no check failed, the clusters
+            that make most of the loss.
+    """
+
+    p_values: dict[str, float]
+    doubtful_clusters: list[str]
+
+    @property
+    def failed(self) -> list[str]:
+        """Return the checks on which the new run is clearly worse."""
+        return [check for check, p_value in self.p_values.items() if p_value <= ALPHA]
+
+
 def compare_runs(
     new: str, old: str, max_regression: float = 0, require_all: bool = False
 ) -> Comparison:
@@ -104,6 +140,22 @@ def compare_runs(
     return Comparison(pairs, _titles(old_runs.drop(list(matches.values()))))
 
 
+def judge(pairs: Sequence[Pair], max_regression: float = 0) -> list[Verdict]:
+    """Return each pair's verdict. Making a new run worse on any question never gains it a pass."""
+    losses = [_losses(pair, max_regression) for pair in pairs]
+    plain = np.array([_p_values(*both) for both in zip(pairs, losses, strict=True)])
+    corrected = holm(plain.ravel()).reshape(plain.shape)
+    verdicts = []
+    for pair, loss, alone, own in zip(pairs, losses, plain, corrected, strict=True):
+        clusters = pair.new[col.CLUSTER]
+        doubts = _doubled(pair, loss)
+        if are_too_few(clusters.nunique(), plain.size, "greater"):
+            doubts += [check for check, p in zip(pair.checks, alone, strict=True) if p <= ALPHA]
+        doubtful = _worst(loss[doubts[0]], clusters) if doubts and own.min() > ALPHA else []
+        verdicts.append(Verdict(dict(zip(pair.checks, own.tolist(), strict=True)), doubtful))
+    return verdicts
+
+
 def _finished_runs(location: str) -> pd.DataFrame:
     rows, unranked = read_results(location)
     if unranked:
@@ -138,42 +190,73 @@ def _unique_matches(
     return zip(both["run_new"], both["run_old"], strict=True)
 
 
+def _titles(runs: pd.DataFrame) -> list[str]:
+    return [
+        f"{name} ({board})" for name, board in zip(runs[col.NAME], runs[col.BOARD], strict=True)
+    ]
+
+
+def _resolved(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows[col.STATUS] == "resolved"]
+
+
 def _paired(new: pd.DataFrame, old: pd.DataFrame, require_all: bool) -> Pair:
     """Return two runs' scores on the questions that they are compared on."""
-    new_run, old_run = new.iloc[0], old.iloc[0]
-    both = f"{new_run[col.LOG]} and {old_run[col.LOG]}"
-    if edition_in(new_run) != edition_in(old_run):
-        new_set, old_set = (
-            f"{run[col.SET]} ({edition_text(edition_in(run))})" for run in (new_run, old_run)
-        )
-        raise UserError(
-            f"{both} differ in edition: {new_set} and {old_set}. Run both on the same edition."
-        )
-    for column, what in _MUST_AGREE.items():
-        if new_run[column] != old_run[column]:
-            raise UserError(f"{both} differ in {what}: {new_run[column]} and {old_run[column]}.")
+    both = f"{new[col.LOG].iloc[0]} and {old[col.LOG].iloc[0]}"
+    _check_same_conditions(new.iloc[0], old.iloc[0], both)
     _check_same_questions(_resolved(new), _resolved(old), both)
-    new_scores, old_scores = (scores_by_question(_resolved(rows)) for rows in (new, old))
+    rows = pd.concat([new.assign(side="new"), old.assign(side="old")], ignore_index=True)
+    table: Any = side_by_side(_resolved(rows), ["new", "old"], by="side")
+    new_scores, old_scores = table["new"], table["old"]
     have_wis = all(scores[col.WIS].notna().any() for scores in (new_scores, old_scores))
     if require_all:
-        unanswered = old_scores[~old_scores.index.isin(new[col.SAMPLE_ID])]
+        unanswered = old_scores[~table.index.isin(new[col.SAMPLE_ID], level=col.SAMPLE_ID)]
         for score in (BY_MLIS, BY_WIS):
             unanswered[score.scaled] *= score.no_answer / unanswered[score.column]
             unanswered[score.column] = score.no_answer
         unanswered[[col.COVERAGE, col.ANSWERED]] = 0.0
-        new_scores = pd.concat([new_scores, unanswered])
-    new_scores, old_scores = new_scores.align(old_scores, join="inner", axis="index")
+        new_scores = new_scores.fillna(unanswered)
+    new_scores, old_scores = in_common(new_scores, old_scores)
     if (clusters := new_scores[col.CLUSTER].nunique()) < MIN_CLUSTERS:
         raise UserError(
             f"{both} share {counted(len(new_scores), 'resolved question')} in "
             f"{counted(clusters, 'cluster')}. It takes {MIN_CLUSTERS} clusters to judge."
         )
-    return Pair(new_scores, old_scores, new_run[col.CONFIDENCE], BY_WIS if have_wis else BY_MLIS)
+    confidence = new[col.CONFIDENCE].iloc[0]
+    return Pair(new_scores, old_scores, confidence, BY_WIS if have_wis else BY_MLIS)
+
+
+def _check_same_conditions(new: "pd.Series[Any]", old: "pd.Series[Any]", both: str) -> None:
+    if edition_in(new) != edition_in(old):
+        new_set, old_set = (
+            f"{run[col.SET]} ({edition_text(edition_in(run))})" for run in (new, old)
+        )
+        raise UserError(
+            f"{both} differ in edition: {new_set} and {old_set}. Run both on the same edition."
+        )
+    for column, what in _MUST_AGREE.items():
+        if new[column] != old[column]:
+            raise UserError(f"{both} differ in {what}: {new[column]} and {old[column]}.")
+
+
+def _check_same_questions(new: pd.DataFrame, old: pd.DataFrame, both: str) -> None:
+    """Refuse runs in which one id stands for different questions or outcomes."""
+    one, other = (
+        rows.drop_duplicates(col.SAMPLE_ID).set_index(col.SAMPLE_ID) for rows in (new, old)
+    )
+    one, other = one.align(other, join="inner", axis="index")
+    for column, what in _MUST_AGREE_ON_QUESTIONS.items():
+        differing = one.index[one[column].fillna("") != other[column].fillna("")]
+        if len(differing):
+            raise UserError(
+                f"{both} differ in the {what} of {counted(len(differing), 'question')}, such as "
+                f"{differing[0]}."
+            )
 
 
 def _row(new: pd.DataFrame, old: pd.DataFrame, pair: Pair, verdict: Verdict) -> TableRow:
     row: TableRow = {}
-    shown = SCORES + scores_beyond_intervals(pair.score)
+    shown = [*pair.score.compared, col.ANSWERED]
     for side, rows, scores in (("new", new, pair.new), ("old", old, pair.old)):
         run = rows.iloc[0]
         row |= {side: run[col.NAME], f"{side}_board": run[col.BOARD], f"{side}_log": run[col.LOG]}
@@ -193,26 +276,41 @@ def _row(new: pd.DataFrame, old: pd.DataFrame, pair: Pair, verdict: Verdict) -> 
     }
 
 
-def _resolved(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows[col.STATUS] == "resolved"]
-
-
-def _check_same_questions(new: pd.DataFrame, old: pd.DataFrame, both: str) -> None:
-    """Refuse runs in which one id stands for different questions or outcomes."""
-    one, other = (
-        rows.drop_duplicates(col.SAMPLE_ID).set_index(col.SAMPLE_ID) for rows in (new, old)
-    )
-    one, other = one.align(other, join="inner", axis="index")
-    for column, what in _MUST_AGREE_ON_QUESTIONS.items():
-        differing = one.index[one[column].fillna("") != other[column].fillna("")]
-        if len(differing):
-            raise UserError(
-                f"{both} differ in the {what} of {counted(len(differing), 'question')}, such as "
-                f"{differing[0]}."
-            )
-
-
-def _titles(runs: pd.DataFrame) -> list[str]:
-    return [
-        f"{name} ({board})" for name, board in zip(runs[col.NAME], runs[col.BOARD], strict=True)
+def _losses(pair: Pair, max_regression: float) -> pd.DataFrame:
+    """Return how much worse the new run is on each question, with a column for each check."""
+    new, old = pair.new, pair.old
+    losses = [
+        new[pair.score.column] - old[pair.score.column] - max_regression,
+        old[col.ANSWERED] - new[col.ANSWERED],
+        old[col.COVERAGE] - new[col.COVERAGE],
     ]
+    return pd.concat(losses, axis="columns", keys=pair.checks)
+
+
+def _p_values(pair: Pair, losses: pd.DataFrame) -> list[float]:
+    gaps = [*(losses[check] for check in pair.checks), pair.confidence - pair.new[col.COVERAGE]]
+    score, answered, below_old, below_target = p_values(
+        [(gap, pair.new) for gap in gaps], "greater"
+    )
+    # Coverage that falls toward its target is no loss, so both must be clear.
+    return [score, answered, max(below_old, below_target)]
+
+
+def _doubled(pair: Pair, losses: pd.DataFrame) -> list[str]:
+    """Return the checks on which the new run is over twice as bad: in score, or in its misses."""
+    score = pair.score.column
+    new, old = (run[[score, col.COVERAGE]].mean() for run in (pair.new, pair.old))
+    is_tolerated = round(losses[score].sum(), DECIMALS) <= 0
+    usual_misses = 1 - min(old[col.COVERAGE], pair.confidence)
+    has_doubled = {
+        score: new[score] > 2 * old[score] and not is_tolerated,
+        "coverage": round(1 - new[col.COVERAGE] - 2 * usual_misses, DECIMALS) > 0,
+    }
+    return [check for check, doubled in has_doubled.items() if doubled]
+
+
+def _worst(losses: "pd.Series[float]", clusters: "pd.Series[str]") -> list[str]:
+    """Return the clusters that make nine tenths of a loss, the worst first."""
+    totals = losses.groupby(clusters).sum().round(DECIMALS)
+    totals = totals.sort_values(ascending=False, kind="stable")
+    return list(totals.index[: np.argmax(totals.cumsum() >= 0.9 * totals.sum()) + 1])

@@ -1,20 +1,26 @@
-"""Formats tables for people: headings, rounding, and each figure beside its interval."""
+"""Formats tables for people: headings, rounding, each figure beside its interval, and pages."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from importlib.resources import files
+from typing import Any, cast
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.replies.numbers import format_number
+
+# One row of a table, by column name.
+TableRow = dict[str, Any]
 
 MISSING = "–"
 
 
 def as_text(table: pd.DataFrame, columns: Sequence[str], between: str = " ") -> pd.DataFrame:
     """Return `columns` as text under their headings. `between` parts a figure from its interval."""
-    rows: list[Any] = table.to_dict("records")
+    rows = rows_of(table)
     cells = {heading(column): [cell(row, column, between) for row in rows] for column in columns}
     return pd.DataFrame(cells, index=table.index)
 
@@ -30,6 +36,16 @@ def worth_showing(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
     if col.SCALED_WIS_DIFFERENCE in table:
         hidden.add(col.SCALED_MLIS_DIFFERENCE)
     return [column for column in columns if column in table and column not in hidden]
+
+
+def rows_of(table: pd.DataFrame) -> list[TableRow]:
+    """Return a table's rows, with its values as they are."""
+    return cast(list[TableRow], table.to_dict("records"))
+
+
+def records_of(table: pd.DataFrame) -> Any:
+    """Return a table as a list of plain dictionaries, with None for a missing figure."""
+    return json.loads(table.to_json(orient="records", double_precision=15))
 
 
 def with_nulls(table: pd.DataFrame) -> pd.DataFrame:
@@ -85,6 +101,11 @@ def value_text(value: object, column: str) -> str:
     return f"{value:z.3f}" if 0 < abs(value) < 0.1 or format == "small" else f"{value:z,.2f}"
 
 
+def level_text(confidence: float) -> str:
+    """Write a level as a percentage."""
+    return f"{confidence * 100:g}%"
+
+
 def listed(names: Iterable[str]) -> str:
     """Return names as a phrase, such as "a, b and c"."""
     *others, last = names
@@ -94,3 +115,21 @@ def listed(names: Iterable[str]) -> str:
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 question" or "1,000 questions"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def fill_template(package: str, name: str, **values: object) -> str:
+    """Return a page from a package's `templates` folder. Each gets the one `style` sheet."""
+    templates = Environment(
+        loader=PackageLoader(package),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates.get_template(name).render(values, style=asset("page.css"))
+
+
+def asset(name: str) -> str:
+    """Return a style sheet or a script, for a page to carry inside."""
+    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")

@@ -12,19 +12,18 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.estimates import on_log_scale, p_values
-from quantsight_tasks.analysis.statistics import ALPHA, holm
+from quantsight_tasks.analysis.statistics import ALPHA, holm, on_log_scale, p_values
 from quantsight_tasks.scores import MIN_CLUSTERS, REFERENCE_CONFIDENCE, smooth_log
 
 # An interval is narrow where its log width is at most this share of the reference's.
-NARROW = 0.25
+_NARROW = 0.25
 # An outcome moved where it is this share of the reference's width from the reference's middle.
 # The others are left out, since anyone can hit a flat series by saying "no change".
-MOVED = 0.1
+_MOVED = 0.1
 # The errors of the best honest forecaster are taken to be this share of the reference's.
-BEST_HONEST_ERROR = 0.4
+_BEST_HONEST_ERROR = 0.4
 # Bullseyes beyond that forecaster's must clearly be more than this share of the moved outcomes.
-TOLERATED_EXCESS = 0.02
+_TOLERATED_EXCESS = 0.02
 
 
 def is_suspected(rows: pd.DataFrame) -> bool:
@@ -37,7 +36,7 @@ def is_suspected(rows: pd.DataFrame) -> bool:
     spans = [moved[moved["month"] <= month] for month in np.unique(moved["month"])]
     # Inside knowledge of a few sources is no memory.
     excesses = [
-        (span["bullseye"] - span["chance"] - TOLERATED_EXCESS, span)
+        (span["bullseye"] - span["chance"] - _TOLERATED_EXCESS, span)
         for span in spans
         if span.loc[span["bullseye"], col.CLUSTER].nunique() >= MIN_CLUSTERS
     ]
@@ -54,8 +53,8 @@ def _bullseyes(rows: pd.DataFrame) -> pd.DataFrame:
     )
     with np.errstate(divide="ignore", invalid="ignore"):
         relative_width = width / (high - low)
-    is_narrow = relative_width <= NARROW
-    reach = ndtri((1 + REFERENCE_CONFIDENCE) / 2) * relative_width / BEST_HONEST_ERROR
+    is_narrow = relative_width <= _NARROW
+    reach = ndtri((1 + REFERENCE_CONFIDENCE) / 2) * relative_width / _BEST_HONEST_ERROR
     table = pd.DataFrame(
         {
             col.CLUSTER: rows[col.CLUSTER],
@@ -64,7 +63,7 @@ def _bullseyes(rows: pd.DataFrame) -> pd.DataFrame:
             "chance": np.where(is_narrow, 2 * ndtr(reach) - 1, 0),
         }
     )
-    has_moved = (high > low) & (np.abs(truth - (low + high) / 2) > MOVED * (high - low))
+    has_moved = (high > low) & (np.abs(truth - (low + high) / 2) > _MOVED * (high - low))
     return table.loc[has_moved]
 
 

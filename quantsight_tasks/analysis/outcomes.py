@@ -3,13 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date
 from pathlib import Path
-from typing import Any
 
-from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.forecasts import read_forecasts
-from quantsight_tasks.analysis.runs import Run, value_hash
+from quantsight_tasks.analysis.logs import Run, read_samples
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.questions import QuestionSet, load_set, read_manifest
@@ -22,14 +18,14 @@ from quantsight_tasks.sets.outcomes import (
     read_outcomes,
     target_key,
 )
+from quantsight_tasks.upgrade_analysis import notes_on_copies, unlogged_set_paths
 
-FROM_COPIES = "its set was not found, so its outcomes are those of its scored copy"
-OTHER_OUTCOMES = "its scored copy has other outcomes than its set, so resolve the set again"
-OVERRULED = (
+_FROM_COPIES = "its set was not found, so its outcomes are those of its scored copy"
+_OVERRULED = (
     "it was run with another answer to {} than the stored outcome, which is scored; correct that "
     "with resolve --overwrite"
 )
-DISPUTED = "another set has other outcomes for the same questions, so their runs are ranked apart"
+_DISPUTED = "another set has other outcomes for the same questions, so their runs are ranked apart"
 
 
 @dataclass
@@ -47,14 +43,14 @@ class SetOutcomes:
 
     def notes_on(self, run: Run) -> list[str]:
         """Return the set's notes, and one more if its outcomes overrule a run's own answers."""
-        closed = {f.question.id: f.question for f in run.forecasts if not f.record.is_open}
+        closed = {one.question.id: one.question for one in run.samples if not one.record.is_open}
         overruled = [
             id
             for id, question in closed.items()
             if (stored := self.stored.of(question))
             and not (stored.replaced or stored.answer == question.answer)
         ]
-        return self.notes + [OVERRULED.format(id) for id in overruled[:1]]
+        return self.notes + [_OVERRULED.format(id) for id in overruled[:1]]
 
 
 def outcomes_of(runs: Sequence[Run]) -> dict[Run, SetOutcomes]:
@@ -71,29 +67,17 @@ def outcomes_of(runs: Sequence[Run]) -> dict[Run, SetOutcomes]:
     homes = {run: file for run in ordered if (file := set_file(run))}
     if not homes:
         copied = [one for run in ordered for one in _in_copy(run)]
-        found = SetOutcomes(Outcomes(copied), notes=[FROM_COPIES] if copied else [])
+        found = SetOutcomes(Outcomes(copied), notes=[_FROM_COPIES] if copied else [])
         return dict.fromkeys(runs, found)
     by_file = {file: _read(file) for file in dict.fromkeys(homes.values())}
     for file, own in by_file.items():
-        if any(_has_other_outcomes(run, file) for run in homes if homes[run] == file):
-            own.notes.append(OTHER_OUTCOMES)
+        copies = [vars(run.copies[0].record) for run in homes if homes[run] == file and run.copies]
+        own.notes += notes_on_copies(copies, {one.id: one.answer for one in own.stored})
         own.disputed = sorted(_disputed(own.stored, by_file.values()), key=repr)
         if own.disputed:
-            own.notes.append(DISPUTED)
+            own.notes.append(_DISPUTED)
     *_, newest = homes.values()
     return {run: by_file[homes.get(run, newest)] for run in runs}
-
-
-def outcome_columns(
-    truth: float | None, stored: Outcome | None, held: Outcome | None, due: date | None
-) -> dict[str, Any]:
-    """Return the columns of the results that say how a question stands."""
-    return {
-        col.STATUS: "resolved" if truth is not None else "void" if stored else "pending",
-        col.TRUTH: truth,
-        col.DUE: due and str(due),
-        col.HELD: held.held if held and not stored else "",
-    }
 
 
 def set_file(run: Run) -> Path | None:
@@ -103,9 +87,7 @@ def set_file(run: Run) -> Path | None:
         paths = [newest.folder / newest.record.questions_file_from_log, Path(logged)]
         paths = [path for path in paths if path.is_file()]
     else:
-        # A log of the second format has only the argument as typed, from a folder it doesn't name.
-        argument = str(run.log.header.eval.task_args.get("questions"))
-        paths = [one / argument for one in (run.log.folder, *run.log.folder.parents, Path.cwd())]
+        paths = unlogged_set_paths(run.log.header.eval.task_args, run.log.folder)
     for path in paths:
         with suppress(UserError, OSError):
             if asked_in(found := load_set(path), run):
@@ -119,7 +101,7 @@ def asked_in(question_set: QuestionSet, run: Run) -> set[str]:
     # A row with no cutoff is given one by the run.
     return {
         question.id
-        for question in (forecast.question for forecast in run.forecasts)
+        for question in (sample.question for sample in run.samples)
         if any((target_key(question), cutoff) in keys for cutoff in (question.cutoff, None))
     }
 
@@ -138,18 +120,10 @@ def _disputed(own: Outcomes, every: Collection[SetOutcomes]) -> Iterator[tuple[s
             yield outcome.id, outcome.answer
 
 
-def _has_other_outcomes(run: Run, file: Path) -> bool:
-    """Return whether a copy of the second format, which can't name its set, disagrees with it."""
-    if not run.copies or run.copies[0].record.questions_file:
-        return False
-    answers = {outcome.id: outcome.answer for outcome in read_outcomes(outcomes_path(file))}
-    return value_hash(sorted(answers.items())) != run.copies[0].record.outcomes_hash
-
-
 def _in_copy(run: Run) -> Iterator[Outcome]:
     for copy in run.copies[:1]:
         with suppress(ValueError):
-            for forecast in read_forecasts(copy, count_errors=True):
-                question, day = forecast.question, utc_day(copy.record.resolved_at)
-                if question.answer is not None or forecast.record.is_void:
+            for sample in read_samples(copy, count_errors=True):
+                question, day = sample.question, utc_day(copy.record.resolved_at)
+                if question.answer is not None or sample.record.is_void:
                     yield Outcome.of(question, question.answer, copy.name, day)

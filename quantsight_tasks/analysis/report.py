@@ -1,6 +1,5 @@
 """Works out every table of the report from the results table."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,41 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board, boards_by_study
+from quantsight_tasks.analysis.display import records_of
 from quantsight_tasks.analysis.logs import Unranked
 from quantsight_tasks.analysis.results import read_results
-from quantsight_tasks.analysis.sections import SECTIONS
-from quantsight_tasks.analysis.sections.calibration import OF_QUANTILES
-from quantsight_tasks.analysis.sections.records import Section
+from quantsight_tasks.analysis.sections import Section, ablations, breakdowns, calibration, rankings
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import progress
+
+# In the order of the page.
+SECTIONS = [
+    rankings.leaderboard,
+    rankings.open_questions,
+    rankings.held_questions,
+    rankings.common_questions,
+    rankings.paired_differences,
+    breakdowns.kinds,
+    breakdowns.answers,
+    rankings.cost,
+    rankings.skill,
+    rankings.skill_by_cluster,
+    calibration.calibration,
+    calibration.truth_bands,
+    calibration.misses,
+    breakdowns.score_parts,
+    calibration.recalibration,
+    breakdowns.width_and_error,
+    breakdowns.iterations,
+    breakdowns.magnitudes,
+    breakdowns.domains,
+    ablations.settings,
+    ablations.effort,
+    ablations.confidence,
+    ablations.nesting,
+    ablations.inherent,
+    breakdowns.worst_misses,
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +77,7 @@ class Report:
         parts = [
             part
             for part in self.parts
-            if part.board is (of_quantiles if part.section in OF_QUANTILES else boards[0])
+            if part.board is (of_quantiles if part.section.needs_quantiles else boards[0])
         ]
         return sorted(parts, key=lambda part: SECTIONS.index(part.section))
 
@@ -65,22 +92,11 @@ class Report:
             tables.setdefault(part.section.name, []).append(table)
         if self.unranked:
             tables["unranked"] = [pd.DataFrame(self.unranked)]
-        return {name: _joined(pieces) for name, pieces in tables.items()}
+        return {name: pd.concat(pieces, ignore_index=True) for name, pieces in tables.items()}
 
     def records(self) -> dict[str, Any]:
         """Return the tables as JSON would hold them."""
         return {name: records_of(table) for name, table in self.tables().items()}
-
-
-def _joined(pieces: list[pd.DataFrame]) -> pd.DataFrame:
-    """Stack the boards' tables. Columns of WIS go last, so that the others keep their places."""
-    table = pd.concat(pieces, ignore_index=True)
-    return table[sorted(table.columns, key=lambda column: col.WIS in column.split("_"))]
-
-
-def records_of(table: pd.DataFrame) -> Any:
-    """Return a table as a list of plain dictionaries, with None for a missing figure."""
-    return json.loads(table.to_json(orient="records", double_precision=15))
 
 
 def build_report(log_dir: str | Path, **options: Any) -> Report:
@@ -103,6 +119,7 @@ def build_parts(studies: list[list[Board]]) -> list[ReportPart]:
         for board in boards
         for section in SECTIONS
         if board is boards[0] or not section.spans_boards
+        if board.has_quantiles or not section.needs_quantiles
     ]
     parts = []
     with progress("Working out tables", len(wanted)) as advance:

@@ -1,39 +1,63 @@
-"""Joins questions, forecasts and outcomes, with a row for each run, question and epoch."""
+"""Joins questions, forecasts and outcomes into the results: a row for each run, question and epoch.
+
+Logs and leagues differ in what they know of a run. They share the rest of a row, and its scoring.
+"""
 
 import logging
 import math
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.forecasts import LoggedForecast
-from quantsight_tasks.analysis.league_results import league_results
+from quantsight_tasks.analysis.boards import name_runs, runs_by_set
+from quantsight_tasks.analysis.display import TableRow, counted
 from quantsight_tasks.analysis.logs import (
+    EDITS_UNUSED,
+    FILE_TASK,
     Log,
+    LoggedSample,
+    Run,
     Unranked,
     check_log_location,
+    edit_notes,
     find_logs,
+    read_runs,
+    value_hash,
 )
-from quantsight_tasks.analysis.naming import name_runs
-from quantsight_tasks.analysis.outcomes import SetOutcomes, outcome_columns, outcomes_of
-from quantsight_tasks.analysis.runs import describe_run, read_runs, runs_by_set, value_hash
-from quantsight_tasks.analysis.scores import EDITS_UNUSED, edit_notes, is_edited, score_columns
+from quantsight_tasks.analysis.outcomes import SetOutcomes, outcomes_of
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.guards.arguments import read_day
 from quantsight_tasks.guards.contamination import ModelKnowledge
-from quantsight_tasks.prices import Prices
-from quantsight_tasks.progress import without_controls
-from quantsight_tasks.sets.outcomes import LEAGUE_FILE
-from quantsight_tasks.sets.rounds import read_rounds
-from quantsight_tasks.upgrade import SHOWED_REVISED_HISTORY
+from quantsight_tasks.prices import Prices, tokens_of
+from quantsight_tasks.progress import progress, without_controls
+from quantsight_tasks.records import Forecast, Question
+from quantsight_tasks.scores import Scores, reference_width, score_arrays
+from quantsight_tasks.sets.outcomes import LEAGUE_FILE, held_path, outcomes_path, read_outcomes
+from quantsight_tasks.sets.rounds import Entry, Round, read_rounds, witness
+from quantsight_tasks.upgrade_analysis import notes_on_edition, saw_revised_history
 
-_MAY_BE_MISSING = (col.TRUTH, col.LOWER, col.UPPER, col.REFERENCE_LOWER, col.REFERENCE_UPPER)
+# The most that one question's scaled WIS counts for, so that one slip can't decide a season.
+CAP = 2.5
+
+_LEAGUE_COLUMNS = [
+    *col.RESULTS, col.ROUND, col.ENTRANT_KIND, col.PROOF, col.REFERENCE_SCALED_WIS, col.MISSED,
+    col.REFERENCE_WIDTH,
+]  # fmt: skip
+# In the order that `score_arrays` takes them.
+_SCORED_VALUES = [col.LOWER, col.UPPER, col.TRUTH, col.REFERENCE_LOWER, col.REFERENCE_UPPER]
+# What can change a model's answers, apart from its reasoning effort.
+_GENERATE_OPTIONS = {"temperature", "top_p", "top_k", "max_tokens", "seed", "reasoning_tokens"}
+_GENERATE_OPTIONS |= {"effort", "verbosity", "system_message"}
+_LIMITS = {f"{name}_limit" for name in ("message", "token", "turn", "time", "working", "cost")}
 
 logger = logging.getLogger(__name__)
+_knowledge = cache(ModelKnowledge.of)
 
 
 def load_results(
@@ -62,16 +86,10 @@ def load_results(
     return results
 
 
-def edit_warnings(results: pd.DataFrame) -> list[str]:
-    """Return a line for each run whose scores were edited in Inspect."""
-    runs = results[[col.LOG, col.NOTES]].drop_duplicates().to_numpy()
-    return [f"{log}: {notes}." for log, notes in runs if EDITS_UNUSED in notes]
-
-
 def read_results(
     log_dir: str | Path, count_errors: bool = False, prices: Prices | None = None
 ) -> tuple[pd.DataFrame, list[Unranked]]:
-    """Return the table of `load_results`, and the logs that were left out of it."""
+    """Return the results of some logs, and the logs that were left out of them."""
     check_log_location(log_dir)
     logs, unreadable = find_logs(log_dir)
     runs, unranked = read_runs(logs, count_errors)
@@ -81,78 +99,194 @@ def read_results(
     described, columns = {}, defaultdict(list)
     for (identity, *_), own in runs_by_set(runs).items():
         for run, outcomes in outcomes_of(own).items():
-            version = value_hash([identity, outcomes.disputed]) if outcomes.disputed else identity
-            edited = []
-            for forecast in run.forecasts:
-                row = _question(forecast) | _forecast(run.log, forecast, prices)
-                row |= _outcome(forecast, outcomes)
-                edited += [forecast] if is_edited(forecast, row) else []
+            described[run] = _run(run, identity, outcomes)
+            for sample in run.samples:
+                row = _question(sample.question, vars(sample.record))
+                row |= _outcome(sample.question, outcomes, sample.record.is_open)
+                row |= _forecast(sample.forecast) | _sample(sample, run.log, prices)
                 for column, value in row.items():
                     columns[column].append(value)
-            copy = run.shown_log if run.shown_log is not run.log else None
-            notes = outcomes.notes_on(run) + edit_notes(edited, copy)
-            described[run] = describe_run(run, version, notes)
-    results = name_runs([described[run] for run in runs]).merge(pd.DataFrame(columns), on=col.RUN)
-    results = results[list(col.RESULTS)].astype(dict.fromkeys(_MAY_BE_MISSING, float))
-    return results, unreadable + unranked
+    # A file of quantiles may join a board of intervals, so its row takes the board's kind.
+    rows = _scored(pd.DataFrame(columns)).drop(columns=[col.CONFIDENCE, col.QUANTILES])
+    results = name_runs([described[run] for run in runs]).merge(rows, on=col.RUN)
+    return results[list(col.RESULTS)], unreadable + unranked
 
 
-def _question(forecast: LoggedForecast) -> dict[str, Any]:
-    question, record = forecast.question, forecast.record
+def league_results(rounds: Sequence[Round]) -> pd.DataFrame:
+    """Return the results of a league's rounds. The columns that only a log can fill are empty."""
+    if not rounds:
+        return pd.DataFrame(columns=_LEAGUE_COLUMNS)
+    stored, held = (read_outcomes(path(rounds[0].file)) for path in (outcomes_path, held_path))
+    tables = []
+    with progress("Scoring rounds", len(rounds)) as advance:
+        for round in rounds:
+            tables.append(_round(round, SetOutcomes(stored, held, round.schedule)))
+            advance(1)
+    rows = _scored(pd.concat(tables, ignore_index=True))
+    # A skip scores the cap.
+    capped = np.where(rows[col.ANSWERED] == 1, np.fmin(rows[col.SCALED_WIS], CAP), CAP)
+    rows[col.SCALED_WIS] = np.where(rows[col.TRUTH].isna(), np.nan, capped)
+    reference = rows[col.REFERENCE_WIS] / rows[col.REFERENCE_WIDTH]
+    rows[col.REFERENCE_SCALED_WIS] = reference.clip(upper=CAP)
+    return rows.reindex(columns=_LEAGUE_COLUMNS)
+
+
+def edit_warnings(results: pd.DataFrame) -> list[str]:
+    """Return a line for each run whose scores were edited in Inspect."""
+    runs = results[[col.LOG, col.NOTES]].drop_duplicates().to_numpy()
+    return [f"{log}: {notes}." for log, notes in runs if EDITS_UNUSED in notes]
+
+
+def _question(question: Question, stored: Mapping[str, Any]) -> TableRow:
+    """Return a question's columns. `stored` has its keys as JSON, which may be anyone's."""
     return {
         col.SAMPLE_ID: question.id,
         col.TARGET: question.target,
         col.QUESTION: question.question,
-        col.UNIT: str(record.unit),
-        col.DOMAIN: str(record.domain),
-        col.KIND: str(record.kind),
-        col.SERIES: str(record.series),
-        col.CLUSTER: str(record.cluster or question.id),
+        **{name: str(stored[name]) for name in (col.UNIT, col.DOMAIN, col.KIND, col.SERIES)},
+        col.CLUSTER: str(stored[col.CLUSTER] or question.id),
         col.LOG_FLOOR: question.log_floor,
-        col.CUTOFF: record.cutoff,
-        col.RESOLUTION_DATE: record.resolution_date,
+        col.CUTOFF: stored[col.CUTOFF],
+        col.RESOLUTION_DATE: stored[col.RESOLUTION_DATE],
         col.REFERENCE_LOWER: question.reference_lower,
         col.REFERENCE_UPPER: question.reference_upper,
     }
 
 
-def _forecast(log: Log, forecast: LoggedForecast, prices: Prices | None) -> dict[str, Any]:
-    interval, values = forecast.forecast.interval, forecast.forecast.quantiles
-    return {
-        col.RUN: log.run_id,
-        col.EPOCH: forecast.sample.epoch,
-        col.LOWER: interval.lower if interval else None,
-        col.UPPER: interval.upper if interval else None,
-        **{column: float(values.get(level, math.nan)) for level, column in col.AT_LEVEL.items()},
-        col.MADE_ON: forecast.made_on and str(forecast.made_on),
-        col.DAYS_AFTER_CUTOFF: forecast.days_after_cutoff,
-        col.TIMING: forecast.timing,
-        col.CONTAMINATION: _contamination(log, forecast),
-        col.SEARCHES: forecast.activity.get("searches", 0),
-        col.ITERATIONS: forecast.activity.get("iterations", 1),
-        col.ERRORED: bool(forecast.sample.error),
-        col.CUT_OFF: forecast.activity.get("cut_off", False),
-        col.TOKENS: forecast.usage.total_tokens,
-        col.INPUT_TOKENS: forecast.input_tokens,
-        col.OUTPUT_TOKENS: forecast.usage.output_tokens,
-        col.REASONING_TOKENS: forecast.usage.reasoning_tokens or 0,
-        col.COST: forecast.cost(prices, log.created.date()),
-    }
-
-
-def _outcome(forecast: LoggedForecast, outcomes: SetOutcomes) -> dict[str, Any]:
-    """Return the outcome of a forecast's target, and the forecast's scores on it."""
-    question, is_open = forecast.question, forecast.record.is_open
+def _outcome(question: Question, outcomes: SetOutcomes, is_open: bool) -> TableRow:
     stored, held = outcomes.stored.of(question), outcomes.held.of(question)
     # An open question's answer in a log is only a scored copy's, which may be out of date.
     truth = stored.answer if stored else None if is_open else question.answer
     due = outcomes.schedule.due(question) if is_open else None
-    return outcome_columns(truth, stored, held, due) | score_columns(forecast, truth)
+    return {
+        col.STATUS: "resolved" if truth is not None else "void" if stored else "pending",
+        col.TRUTH: truth,
+        col.DUE: due and str(due),
+        col.HELD: held.held if held and not stored else "",
+    }
 
 
-def _contamination(log: Log, forecast: LoggedForecast) -> str:
-    record = forecast.record
-    if forecast.timing == "live":
+def _forecast(forecast: Forecast) -> TableRow:
+    interval, values = forecast.interval, forecast.quantiles
+    return {
+        col.CONFIDENCE: forecast.confidence,
+        col.QUANTILES: forecast.asks_quantiles,
+        col.LOWER: interval.lower if interval else None,
+        col.UPPER: interval.upper if interval else None,
+        **{column: float(values.get(level, math.nan)) for level, column in col.AT_LEVEL.items()},
+    }
+
+
+def _scored(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add every score to rows that hold a question, an outcome and a forecast."""
+    rows = rows.astype(dict.fromkeys(_SCORED_VALUES, float))
+    values, nine, floors = (
+        rows[columns].to_numpy(float)
+        for columns in (_SCORED_VALUES, list(col.AT_LEVEL.values()), col.LOG_FLOOR)
+    )
+    scores = np.empty((len(Scores._fields), len(rows)))
+    for own in rows.groupby([col.CONFIDENCE, col.QUANTILES]).indices.values():
+        first = rows.iloc[own[0]]
+        asked = nine[own] if first[col.QUANTILES] else None
+        scores[:, own] = score_arrays(values[own].T, asked, floors[own], first[col.CONFIDENCE])
+    return rows.assign(**dict(zip(Scores._fields, scores, strict=True)))
+
+
+def _run(run: Run, identity: str, outcomes: SetOutcomes) -> TableRow:
+    """Return the columns of a logged run, which `name_runs` then names. `identity` is its set's."""
+    log, spec, record = run.log, run.log.header.eval, run.samples[0].record
+    if outcomes.disputed:
+        identity = value_hash([identity, outcomes.disputed])
+    arguments = spec.task_args if log.is_ours else {}
+    options = run.config.model_dump(include=_GENERATE_OPTIONS)
+    options |= spec.config.model_dump(include=_LIMITS)
+    options |= {"solver": spec.solver} | (spec.solver_args or {})
+    if not log.is_ours:
+        options |= spec.task_args
+    ids = sorted({sample.question.id for sample in run.samples})
+    label = str(log.record.label)
+    copy = run.shown_log if run.shown_log is not log else None
+    notes = _notes(run, len(ids)) + outcomes.notes_on(run) + edit_notes(run.samples, copy)
+    return {
+        col.RUN: log.run_id,
+        col.LOG: run.shown_log.name,
+        col.LOG_PATH: run.shown_log.header.location,
+        col.CREATED: spec.created,
+        col.MODEL: label if log.task == FILE_TASK else spec.model,
+        col.LABEL: label,
+        col.OPTIONS: options,
+        col.TASK: log.task,
+        col.BOARD_WANTED: arguments.get("setting"),
+        col.MAX_ITERATIONS: arguments.get("max_iterations"),
+        col.WEB_SEARCH: bool(arguments.get("web_search")),
+        col.EFFORT: run.effort,
+        col.CONFIDENCE: float(record.confidence),
+        col.STATE_CONFIDENCE: bool(record.state_confidence),
+        col.QUANTILES: bool(record.asks_quantiles),
+        col.TASK_VERSION: spec.task_version,
+        col.PACKAGE_VERSION: log.record.package_version
+        or spec.packages.get("quantsight-tasks", ""),
+        col.INSPECT_VERSION: spec.packages.get("inspect_ai", ""),
+        col.QUESTIONS_HASH: run.questions_hash,
+        col.INDEX_HASH: log.record.index_hash,
+        col.QUESTIONS_ARG: arguments.get("questions"),
+        col.CUTOFF_ARG: arguments.get("cutoff"),
+        col.INDEX_ARG: arguments.get("index"),
+        col.LIMIT: spec.config.limit if isinstance(spec.config.limit, int) else None,
+        col.SET: spec.dataset.name or log.task,
+        col.EDITION: log.edition,
+        col.ASKED: len(ids),
+        col.ASKED_KEY: value_hash([identity, spec.task_version]),
+        col.STUDY_KEY: value_hash([identity, spec.task_version, ids]),
+        col.NOTES: "; ".join(notes),
+    }
+
+
+def _notes(run: Run, asked: int) -> list[str]:
+    log, samples = run.log, run.samples
+    notes = notes_on_edition(vars(log.record)) if log.is_ours else []
+    if log.task == FILE_TASK:
+        notes.append("forecasts from a file")
+        if asked < (whole := log.record.questions_in_set):
+            notes.append(f"covers {asked:,} of {whole:,} questions")
+    may_search = log.task == "agentic" and log.header.eval.task_args.get("max_iterations") != 1
+    offered = {sample.activity.get("offered_search") for sample in samples}
+    if may_search and False in offered and True not in offered:
+        notes.append("never offered search")
+    if log.task in ("context", "zero_shot") and any(s.activity.get("searches") for s in samples):
+        notes.append("searched, which this setting does not allow")
+    if stopped := sum(sample.hit_limit for sample in samples):
+        notes.append(f"{stopped:,} of {len(samples):,} samples stopped by a limit")
+    if errors := sum(bool(sample.error) for sample in samples):
+        notes.append(f"{counted(errors, 'error')} counted as unanswered")
+    return notes
+
+
+def _sample(sample: LoggedSample, log: Log, prices: Prices | None) -> TableRow:
+    """Return what a log knows of how one forecast was made."""
+    usage = sample.usage
+    return {
+        col.RUN: log.run_id,
+        col.EPOCH: sample.epoch,
+        col.MADE_ON: sample.made_on and str(sample.made_on),
+        col.DAYS_AFTER_CUTOFF: sample.days_after_cutoff,
+        col.TIMING: sample.timing,
+        col.CONTAMINATION: _contamination(sample, log),
+        col.SEARCHES: sample.activity.get("searches", 0),
+        col.ITERATIONS: sample.activity.get("iterations", 1),
+        col.ERRORED: bool(sample.error),
+        col.CUT_OFF: sample.activity.get("cut_off", False),
+        col.TOKENS: usage.total_tokens,
+        col.INPUT_TOKENS: tokens_of(usage)[0],
+        col.OUTPUT_TOKENS: usage.output_tokens,
+        col.REASONING_TOKENS: usage.reasoning_tokens or 0,
+        col.COST: sample.cost(prices, log.created.date()),
+    }
+
+
+def _contamination(sample: LoggedSample, log: Log) -> str:
+    record = sample.record
+    if sample.timing == "live":
         return "clean"
     if record.contamination != "clean" or not log.is_ours:
         return record.contamination
@@ -160,13 +294,47 @@ def _contamination(log: Log, forecast: LoggedForecast) -> str:
     # The logged date may be from Inspect's list, so only one that the user declared stands.
     spec = log.header.eval
     cutoff = read_day("knowledge_cutoff", spec.task_args.get("knowledge_cutoff"))
-    day = forecast.made_on or utc_day(spec.created)
+    day = sample.made_on or utc_day(spec.created)
     knowledge = _knowledge(spec.model, day, cutoff, tuple(record.served_by or ()))
-    status = knowledge.status_of_past(forecast.question.cutoff, forecast.question.resolution_date)
-    # The first `news-2025` had no such questions, but its corpus held the first `world-2025`'s.
-    saw_revisions = log.record.questions_hash in SHOWED_REVISED_HISTORY or log.task == "agentic"
-    is_revised = log.is_first_edition and saw_revisions
-    return "unknown" if status == "clean" and is_revised else status
+    status = knowledge.status_of_past(sample.question.cutoff, sample.question.resolution_date)
+    is_doubtful = status == "clean" and saw_revised_history(vars(log.record), log.task)
+    return "unknown" if is_doubtful else status
 
 
-_knowledge = cache(ModelKnowledge.of)
+def _round(round: Round, outcomes: SetOutcomes) -> pd.DataFrame:
+    """Return a row for each of a round's entries and questions."""
+    entries, skipped = round.entries(), Forecast({}, asks_quantiles=True)
+    witnessed = stamp.names(entries) if (stamp := witness(round)) else set()
+    entered = pd.DataFrame(_entry(round, one, one.name in witnessed) for one in entries.values())
+    asked = pd.DataFrame(
+        _question(question, question.model_dump(mode="json"))
+        | _outcome(question, outcomes, is_open=True)
+        | {col.REFERENCE_WIDTH: reference_width(question)}
+        for question in round.questions
+    )
+    forecasts = pd.DataFrame(
+        _forecast(Forecast.of_nine(nine) if (nine := entry.quantiles.get(question.id)) else skipped)
+        | {col.COST: entry.dollars.get(question.id, math.nan)}
+        for entry in entries.values()
+        for question in round.questions
+    )
+    return entered.merge(asked, how="cross").join(forecasts)
+
+
+def _entry(round: Round, entry: Entry, is_witnessed: bool) -> TableRow:
+    day, timing, made_on = round.terms.day, round.terms.timing, entry.made_at.date()
+    return {
+        **dict.fromkeys([col.NAME, col.MODEL, col.FORECASTER], entry.name),
+        **dict.fromkeys([col.TIMING, col.BOARD, col.BOARD_KEY], timing),
+        **dict.fromkeys([col.STUDY, col.STUDY_KEY], round.folder.parents[1].name),
+        **dict.fromkeys([col.ROUND, col.SET], str(day)),
+        col.RUN: f"{day}/{entry.name}",
+        col.ENTRANT_KIND: entry.kind,
+        col.PROOF: "witnessed" if is_witnessed else "self-reported",
+        col.MISSED: bool(round.shortfall(entry)),
+        col.NOTES: entry.note,
+        col.EPOCH: 1,
+        col.MADE_ON: str(made_on),
+        col.DAYS_AFTER_CUTOFF: (made_on - day).days,
+        col.CONTAMINATION: "clean" if timing == "live" else entry.contamination,
+    }

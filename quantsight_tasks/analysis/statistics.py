@@ -1,33 +1,259 @@
-"""Computes intervals and tests for figures whose questions come in clusters.
+"""Computes figures, intervals and paired tests for questions that come in clusters.
 
-Questions in one cluster may move together, so every function takes one total for each cluster.
+Questions in one cluster may move together, so each cluster counts as one observation. A figure and
+its 95% interval are the columns `x`, `x_low` and `x_high`. The functions on rows of the results
+come first, and then the methods that they rest on, which take one total for each cluster.
 `benchmarks/interval_coverage.py` measures how often the results hold.
 """
 
 import math
+import warnings
 from collections import Counter
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from quantsight_tasks.scores import MIN_CLUSTERS, Floats
+from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis.display import TableRow
+from quantsight_tasks.scores import (
+    MIN_CLUSTERS,
+    NO_ANSWER_PENALTY,
+    NO_ANSWER_WIS,
+    Floats,
+    cluster_totals,
+    smooth_log,
+)
 
-Alternative = Literal["greater", "two-sided"]
+_Alternative = Literal["greater", "two-sided"]
 
 LEVEL = 0.95
 ALPHA = 0.05
 BOOTSTRAP_DRAWS = 1999
-SIGN_FLIPS = 9999
+_SIGN_FLIPS = 9999
 # Smaller differences come from rounding in the arithmetic.
 DECIMALS = 9
+# The scores in which two runs are compared, each with the column of their difference.
+DIFFERENCES = {
+    col.WIS: col.WIS_DIFFERENCE,
+    col.SCALED_WIS: col.SCALED_WIS_DIFFERENCE,
+    col.MLIS: col.MLIS_DIFFERENCE,
+    col.COVERAGE: col.COVERAGE_DIFFERENCE,
+    col.SCALED_MLIS: col.SCALED_MLIS_DIFFERENCE,
+    col.ANSWERED: col.ANSWERED_DIFFERENCE,
+}
 
 # With many tests Holm's threshold is small, and it takes more flips to see below it.
 _FLIPS_PER_TEST = 200
 _NUMBERS_AT_ONCE = 1_000_000
 _NUMBERS_KEPT = 5_000_000
+
+
+class RankingScore(NamedTuple):
+    """Names the columns of a score that runs are ranked by, and gives its penalty for no answer."""
+
+    column: str
+    scaled: str
+    of_reference: str
+    of_baseline: str
+    no_answer: float
+
+    @property
+    def name(self) -> str:
+        """Return what the score is called in a sentence."""
+        return col.DECLARED[self.column].heading
+
+    @property
+    def compared(self) -> list[str]:
+        """Return the scores whose differences are shown for two runs that are ranked by it."""
+        return list(
+            dict.fromkeys([col.MLIS, col.COVERAGE, col.SCALED_MLIS, self.column, self.scaled])
+        )
+
+
+BY_MLIS = RankingScore(
+    col.MLIS, col.SCALED_MLIS, col.REFERENCE_MLIS, col.BASELINE_MLIS, NO_ANSWER_PENALTY
+)
+BY_WIS = RankingScore(col.WIS, col.SCALED_WIS, col.REFERENCE_WIS, col.BASELINE_WIS, NO_ANSWER_WIS)
+
+
+class PairedTest(NamedTuple):
+    """Holds two runs' `score_gaps`, and their p-value after a correction for all the pairs."""
+
+    name: str
+    other: str
+    gaps: pd.DataFrame
+    p_value: float
+
+
+class TwoWayEstimate(NamedTuple):
+    """Holds figures with their standard errors. Degrees of freedom are NaN for too few clusters."""
+
+    value: Floats
+    stderr: Floats
+    freedom: Floats
+
+    def with_interval(self) -> Floats:
+        """Return the figures, and the ends of their 95% t intervals, along a first axis."""
+        margin = stats.t.isf(ALPHA / 2, self.freedom) * self.stderr
+        return np.array([self.value, self.value - margin, self.value + margin])
+
+    def p_values(self) -> Floats:
+        """Test whether each figure is zero, two-sided. With too few clusters, the p-value is 1."""
+        t = np.abs(self.value.round(DECIMALS)) / np.maximum(self.stderr, 10.0**-DECIMALS)
+        return np.where(np.isnan(self.freedom), 1, 2 * stats.t.sf(t, self.freedom))
+
+
+def ranking_score(rows: pd.DataFrame) -> RankingScore:
+    """Return the score that ranks some rows: WIS where quantiles were asked for, or else MLIS."""
+    return BY_WIS if col.QUANTILES in rows and rows[col.QUANTILES].any() else BY_MLIS
+
+
+def answered_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that hold an interval."""
+    return rows[rows[col.ANSWERED] == 1]
+
+
+def on_log_scale(rows: pd.DataFrame, *columns: str) -> list[Floats]:
+    """Return `columns` on the scale that they are scored on. A missing value stays NaN."""
+    return [smooth_log(rows[column], rows[col.LOG_FLOOR]) for column in columns]
+
+
+def headline(rows: pd.DataFrame) -> TableRow:
+    """Return the number of questions, coverage, MLIS and, on a board of quantiles, WIS."""
+    has_wis = ranking_score(rows) != BY_MLIS
+    return {
+        col.QUESTIONS: rows[col.SAMPLE_ID].nunique(),
+        **share_of(col.COVERAGE, rows[col.COVERAGE], rows),
+        **mean_of(col.MLIS, rows[col.MLIS], rows),
+        **(mean_of(col.WIS, rows[col.WIS], rows) if has_wis else {}),
+    }
+
+
+def summarise(
+    rows: pd.DataFrame, by: Sequence[str], figures: Callable[[pd.DataFrame], TableRow] = headline
+) -> pd.DataFrame:
+    """Return a row of `figures` for each group, in the order that the groups first appear."""
+    return pd.DataFrame(
+        dict(zip(by, key, strict=True)) | figures(group)
+        for key, group in rows.groupby(list(by), sort=False)
+    )
+
+
+def scaled_scores(rows: pd.DataFrame) -> TableRow:
+    """Return the scaled MLIS and, on a board of quantiles, WIS, of questions with a reference."""
+    scores = dict.fromkeys([col.SCALED_MLIS, ranking_score(rows).scaled])
+    return _means(rows, {score: score for score in scores})
+
+
+def mean_of(name: str, values: ArrayLike, rows: pd.DataFrame) -> TableRow:
+    """Return the mean of one value for each of `rows`."""
+    return ratio_of(name, values, np.ones(len(rows)), rows)
+
+
+def share_of(name: str, hits: ArrayLike, rows: pd.DataFrame) -> TableRow:
+    """Return the share of `rows` that are hits."""
+    if rows.empty:
+        return with_interval(name)
+    totals, sizes = cluster_totals(rows[col.CLUSTER], hits, np.ones(len(rows)))
+    return with_interval(name, totals.sum() / len(rows), *share_interval(totals, sizes))
+
+
+def ratio_of(name: str, above: ArrayLike, below: ArrayLike, rows: pd.DataFrame) -> TableRow:
+    """Return the ratio of two sums over `rows`."""
+    tops, bottoms = cluster_totals(rows[col.CLUSTER], above, below)
+    if not bottoms.sum() > 0:
+        return with_interval(name)
+    return with_interval(name, tops.sum() / bottoms.sum(), *ratio_interval(tops, bottoms))
+
+
+def skill_of(name: str, rows: pd.DataFrame, rival: str) -> TableRow:
+    """Return 1 − the mean score ÷ the mean of the column `rival`, over the rows that have one."""
+    rows = rows[rows[rival].notna()]
+    ratio, low, high = ratio_of(
+        "ratio", rows[ranking_score(rows).column], rows[rival], rows
+    ).values()
+    return with_interval(name, 1 - ratio, 1 - high, 1 - low)
+
+
+def with_interval(
+    name: str, value: float = math.nan, low: float = math.nan, high: float = math.nan
+) -> TableRow:
+    """Return a figure's three columns. What is not given is missing."""
+    return {name: float(value), col.low(name): float(low), col.high(name): float(high)}
+
+
+def side_by_side(
+    rows: pd.DataFrame,
+    names: Sequence[str],
+    scores: Iterable[str] = DIFFERENCES,
+    by: str = col.NAME,
+) -> pd.DataFrame:
+    """Pair the questions of some runs or entrants, which are called `names` in the column `by`.
+
+    The table has a row for each question, with its cluster in the index, and `table[name]` has a
+    column for each score. Epochs are averaged, and a question that was not had is NaN.
+
+    >>> rows = pd.DataFrame({"name": [*"aab"], "sample_id": [1, 2, 2], "mlis": [1, 2, 3]})
+    >>> side_by_side(rows.assign(cluster="c"), ["a", "b"]).to_numpy().tolist()
+    [[1.0, nan], [2.0, 3.0]]
+    """
+    # A league asks the same id in several rounds.
+    question = [key for key in (col.ROUND, col.SAMPLE_ID) if key in rows]
+    scores = [score for score in scores if score in rows]
+    clusters = rows.groupby(question)[col.CLUSTER].transform("first")
+    means: Any = rows.groupby([*question, clusters, by])[scores].mean().unstack(by)
+    wanted = pd.MultiIndex.from_product([names, scores])
+    return pd.DataFrame(means.swaplevel(axis="columns").reindex(columns=wanted))
+
+
+def in_common(one: pd.DataFrame, other: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Cut two runs' parts of `side_by_side` down to the questions that both had."""
+    both = one[col.ANSWERED].notna() & other[col.ANSWERED].notna()
+    return one[both].reset_index(col.CLUSTER), other[both].reset_index(col.CLUSTER)
+
+
+def score_gaps(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Subtract the second run of `in_common` from the first."""
+    scores = one.columns.drop(col.CLUSTER)
+    return (one[scores] - other[scores]).assign(**{col.CLUSTER: one[col.CLUSTER]})
+
+
+def mean_gaps(gaps: pd.DataFrame, scores: Iterable[str]) -> TableRow:
+    """Return the mean gap in each of some scores, with their intervals."""
+    return _means(gaps, {DIFFERENCES[score]: score for score in scores})
+
+
+def paired_tests(rows: pd.DataFrame, others: pd.DataFrame | None = None) -> list[PairedTest]:
+    """Test each run in `rows` against each one after it, and against each in `others`."""
+    everyone = pd.concat([rows, others], ignore_index=True)
+    names, score = list(everyone[col.NAME].unique()), ranking_score(rows).column
+    table = side_by_side(everyone, names)
+    runs: dict[str, Any] = {name: table[name] for name in names}
+    pairs = [
+        (name, other, gaps)
+        for place, name in enumerate(rows[col.NAME].unique())
+        for other in names[place + 1 :]
+        if len(gaps := score_gaps(*in_common(runs[name], runs[other])))
+    ]
+    corrected = holm(p_values([(gaps[score], gaps) for *_, gaps in pairs]))
+    return [PairedTest(*pair, p_value) for pair, p_value in zip(pairs, corrected, strict=True)]
+
+
+def p_values(
+    gaps: Sequence[tuple[ArrayLike, pd.DataFrame]], alternative: _Alternative = "two-sided"
+) -> Floats:
+    """Test whether each list of paired differences, given with its rows, has a mean of zero."""
+    totals = [
+        pd.Series(np.asarray(values, dtype=float)).groupby(rows[col.CLUSTER].to_numpy()).sum()
+        for values, rows in gaps
+    ]
+    if not totals:
+        return np.ones(0)
+    return sign_flip_test(pd.concat(totals, axis="columns", sort=True).fillna(0), alternative)
 
 
 def ratio_interval(above: Floats, below: Floats) -> tuple[float, float]:
@@ -77,7 +303,7 @@ def share_interval(hits: Floats, sizes: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def sign_flip_test(totals: ArrayLike, alternative: Alternative) -> Floats:
+def sign_flip_test(totals: ArrayLike, alternative: _Alternative) -> Floats:
     """Return a p-value for each column of paired differences, which has a row for each cluster.
 
     If neither side is better, a cluster's difference is as likely to have the other sign. The flips
@@ -89,28 +315,14 @@ def sign_flip_test(totals: ArrayLike, alternative: Alternative) -> Floats:
     columns = np.round(np.asarray(totals, dtype=float), DECIMALS)
     if len(columns) < MIN_CLUSTERS or not columns.size:
         return np.ones(columns.shape[1])
-    flips = max(SIGN_FLIPS, _FLIPS_PER_TEST * columns.shape[1])
+    flips = max(_SIGN_FLIPS, _FLIPS_PER_TEST * columns.shape[1])
     # SciPy keeps a number for each flip of each column: gigabytes, for the pairs of fifty runs.
     width = max(_NUMBERS_KEPT // flips, 1)
     groups = (columns[:, first : first + width] for first in range(0, columns.shape[1], width))
     return np.concatenate([_flip_signs(group, alternative, flips) for group in groups])
 
 
-def _flip_signs(columns: Floats, alternative: Alternative, flips: int) -> Floats:
-    # The flipped clusters alone are added up, so that a huge one elsewhere can't round them away.
-    p_values: Floats = stats.permutation_test(
-        (np.ones(len(columns)),),
-        lambda signs, axis: np.round(np.minimum(signs, 0) @ columns, DECIMALS),
-        permutation_type="samples",
-        alternative=alternative,
-        n_resamples=flips,
-        batch=max(_NUMBERS_AT_ONCE // len(columns), 1),
-        rng=np.random.default_rng(0),
-    ).pvalue
-    return p_values
-
-
-def are_too_few(clusters: int, tests: int, alternative: Alternative) -> bool:
+def are_too_few(clusters: int, tests: int, alternative: _Alternative) -> bool:
     """Return whether no difference, however large, could pass the test after Holm's correction.
 
     >>> [are_too_few(clusters, 3, "greater") for clusters in (5, 6)]
@@ -118,6 +330,19 @@ def are_too_few(clusters: int, tests: int, alternative: Alternative) -> bool:
     """
     sides = 2 if alternative == "two-sided" else 1
     return tests * sides * 0.5**clusters > ALPHA
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """Return p-values after Holm's correction for testing them all.
+
+    >>> holm([0.01, 0.04, 0.03]).tolist()
+    [0.03, 0.06, 0.06]
+    """
+    given = np.asarray(p_values, dtype=float)
+    order = np.argsort(given)
+    corrected = np.empty_like(given)
+    corrected[order] = np.maximum.accumulate(given[order] * np.arange(len(given), 0, -1))
+    return corrected.clip(max=1)
 
 
 def possible_ranks(
@@ -132,14 +357,60 @@ def possible_ranks(
     return [1 + lost[name] for name in names], [len(names) - won[name] for name in names]
 
 
-def holm(p_values: ArrayLike) -> Floats:
-    """Return p-values after Holm's correction for testing them all.
+def two_way_jackknife(
+    statistic: Callable[[Floats], Floats], cells: pd.DataFrame, totals: Floats, counts: Floats
+) -> TwoWayEstimate:
+    """Estimate the errors of figures by leaving out each source, each round, and each cell.
 
-    >>> holm([0.01, 0.04, 0.03]).tolist()
-    [0.03, 0.06, 0.06]
+    This is for a league, whose questions move together both by source and by round. It is the
+    two-way cluster jackknife of MacKinnon, Nielsen and Webb (arXiv 2406.08880).
+
+    Args:
+        statistic: Gives the figures from the sum of `totals`, and keeps any axes before its own.
+        cells: A row for each source and round that share a question, with a column for each.
+        totals: Each cell's sums, along the first axis.
+        counts: For each cell, how many of its questions each figure rests on.
     """
-    given = np.asarray(p_values, dtype=float)
-    order = np.argsort(given)
-    corrected = np.empty_like(given)
-    corrected[order] = np.maximum.accumulate(given[order] * np.arange(len(given), 0, -1))
-    return corrected.clip(max=1)
+    summed = totals.sum(0)
+    value = statistic(summed)
+
+    def variance(parts: Floats) -> Floats:
+        # Where a part is the whole, rounding must not leave a residue that passes for a sum.
+        left = np.where(np.isclose(parts, summed, rtol=1e-12, atol=0), 0, summed - parts)
+        # A figure that rests on one cluster has no value without it, and gets no interval anyway.
+        with warnings.catch_warnings(action="ignore"):
+            squares: Floats = ((statistic(left) - value) ** 2).sum(0)
+        return squares * (len(parts) - 1) / len(parts)
+
+    def by(column: str, values: Floats) -> Floats:
+        return np.array([values[own].sum(0) for own in cells.groupby(column).indices.values()])
+
+    one, other = (variance(by(column, totals)) for column in cells.columns)
+    # The two-way variance alone can come out too small, or negative, so the largest counts.
+    largest = np.max([one + other - variance(totals), one, other], axis=0)
+    clusters = np.min([np.count_nonzero(by(column, counts), 0) for column in cells.columns], 0)
+    freedom = np.where(clusters < MIN_CLUSTERS, np.nan, clusters - 1)
+    return TwoWayEstimate(value, np.sqrt(largest), freedom)
+
+
+def _means(rows: pd.DataFrame, columns: Mapping[str, str]) -> TableRow:
+    """Return each column's mean under its key, over the rows that have a value in it."""
+    figures: TableRow = {}
+    for name, column in columns.items():
+        known = rows[rows[column].notna()]
+        figures |= mean_of(name, known[column], known)
+    return figures
+
+
+def _flip_signs(columns: Floats, alternative: _Alternative, flips: int) -> Floats:
+    # The flipped clusters alone are added up, so that a huge one elsewhere can't round them away.
+    p_values: Floats = stats.permutation_test(
+        (np.ones(len(columns)),),
+        lambda signs, axis: np.round(np.minimum(signs, 0) @ columns, DECIMALS),
+        permutation_type="samples",
+        alternative=alternative,
+        n_resamples=flips,
+        batch=max(_NUMBERS_AT_ONCE // len(columns), 1),
+        rng=np.random.default_rng(0),
+    ).pvalue
+    return p_values

@@ -13,8 +13,8 @@ from quantsight_tasks.progress import say
 if TYPE_CHECKING:
     from quantsight_tasks.analysis.compare import Comparison
 
-PASSED, REGRESSED, INCOMPARABLE = 0, 1, 2
-_VERDICTS = {PASSED: "pass", REGRESSED: "regression", INCOMPARABLE: "incomparable"}
+_PASSED, _REGRESSED, _INCOMPARABLE = 0, 1, 2
+_VERDICTS = {_PASSED: "pass", _REGRESSED: "regression", _INCOMPARABLE: "incomparable"}
 _FAILURES = {
     "mlis": "clearly worse by more than {tolerated:g} in MLIS",
     "wis": "clearly worse by more than {tolerated:g} in WIS",
@@ -45,7 +45,7 @@ def compare(
     Example: quantsight compare logs/tonight logs/release --max-regression 0.05
     """
     from quantsight_tasks.analysis.compare import compare_runs
-    from quantsight_tasks.analysis.report import records_of
+    from quantsight_tasks.analysis.display import records_of
 
     try:
         if not 0 <= max_regression < math.inf:
@@ -54,17 +54,17 @@ def compare(
     except Exception as error:  # Whatever went wrong, it must not exit as a regression does.
         reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
         if as_json:
-            print_json({"verdict": _VERDICTS[INCOMPARABLE], "reason": reason})
+            print_json({"verdict": _VERDICTS[_INCOMPARABLE], "reason": reason})
         say(f"Can't compare: {reason}")
-        raise typer.Exit(INCOMPARABLE) from None
+        raise typer.Exit(_INCOMPARABLE) from None
     pairs = records_of(comparison.pairs)
     doubts = " ".join(_doubt(pair) for pair in pairs if pair["doubtful_clusters"])
-    status = REGRESSED if comparison.has_regression else INCOMPARABLE if doubts else PASSED
+    status = _REGRESSED if comparison.has_regression else _INCOMPARABLE if doubts else _PASSED
     if as_json:
         print_json(
             {
                 "verdict": _VERDICTS[status],
-                **({"reason": doubts} if status == INCOMPARABLE else {}),
+                **({"reason": doubts} if status == _INCOMPARABLE else {}),
                 "max_regression": max_regression,
                 "pairs": pairs,
                 "unmatched_old": comparison.unmatched_old,
@@ -76,13 +76,10 @@ def compare(
 
 
 def _doubt(pair: dict[str, Any]) -> str:
-    score, old, new = (
-        pair["score"].upper(),
-        pair[f"old_{pair['score']}"],
-        pair[f"new_{pair['score']}"],
-    )
+    score = pair["score"]
+    old, new = pair[f"old_{score}"], pair[f"new_{score}"]
     return (
-        f"The {score} of {pair['new']} went from {old:.2f} to {new:.2f}, "
+        f"The {score.upper()} of {pair['new']} went from {old:.2f} to {new:.2f}, "
         f"and its coverage from {pair['old_coverage']:.0%} to {pair['new_coverage']:.0%}, in too "
         f"few clusters for the test to tell. Look at: {', '.join(pair['doubtful_clusters'])}."
     )
@@ -101,12 +98,11 @@ def _verdict(pair: dict[str, Any], tolerated: float) -> str:
 
 
 def _print_comparison(comparison: "Comparison", max_regression: float, require_all: bool) -> None:
-    from quantsight_tasks.analysis.display import cell, heading, listed, value_text
-    from quantsight_tasks.analysis.tables.pairing import DIFFERENCES
+    from quantsight_tasks.analysis.display import cell, heading, listed, rows_of, value_text
+    from quantsight_tasks.analysis.statistics import DIFFERENCES
     from quantsight_tasks.scores import RELIABLE_CLUSTERS
 
-    pairs: list[Any] = comparison.pairs.to_dict("records")
-    for pair in pairs:
+    for pair in rows_of(comparison.pairs):
         for side in ("new", "old"):
             asked = f"{pair[f'{side}_questions']:,} scored questions"
             print_text(f"{side.capitalize()}: {pair[side]} ({pair[f'{side}_board']}; {asked})")

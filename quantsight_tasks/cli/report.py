@@ -31,7 +31,7 @@ _OPEN_COLUMNS = (
     col.NEXT_DUE,
 )
 # The sections that are printed, with their columns.
-PRINTED = {
+_PRINTED = {
     "leaderboard": _RANKING_COLUMNS,
     "common_questions": _RANKING_COLUMNS,
     "open_questions": _OPEN_COLUMNS,
@@ -55,10 +55,10 @@ def report(
 
     Example: quantsight report logs --out report
     """
-    from quantsight_tasks.analysis.page.summary import unequal_days
+    from quantsight_tasks.analysis.page import write_report
     from quantsight_tasks.analysis.report import build_report
-    from quantsight_tasks.analysis.report_files import write_report
-    from quantsight_tasks.analysis.sections.rankings import COMMON, LEADERBOARD
+    from quantsight_tasks.analysis.sections.rankings import common_questions, leaderboard
+    from quantsight_tasks.analysis.summary import unequal_days
     from quantsight_tasks.prices import parse_prices
 
     built = build_report(log_dir, count_errors=count_errors, prices=parse_prices(price))
@@ -67,8 +67,9 @@ def report(
     else:
         _print_rankings(built)
     for part in built.parts:
-        for warning in unequal_days(part.table) if part.section in (LEADERBOARD, COMMON) else ():
-            say(warning)
+        if part.section in (leaderboard, common_questions):
+            for warning in unequal_days(part.table):
+                say(warning)
     for log, reason in built.unranked:
         say(f"Left unranked: {log}: {reason}.")
     say(f"Wrote {write_report(built, out)}")
@@ -78,7 +79,7 @@ def _print_rankings(built: "Report") -> None:
     from quantsight_tasks.analysis.display import as_text, worth_showing
 
     for part in built.parts:
-        if columns := PRINTED.get(part.section.name):
+        if columns := _PRINTED.get(part.section.name):
             text = as_text(part.table, worth_showing(part.table, columns), between="\n")
             print_text(f"{part.board.study}: {part.board.title}. {part.section.title}")
             print_table(list(text.columns), text.to_numpy().tolist())

@@ -3,16 +3,21 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.display import as_text, value_text, with_nulls
-from quantsight_tasks.analysis.league_results import CAP
+from quantsight_tasks.analysis.display import (
+    TableRow,
+    as_text,
+    fill_template,
+    rows_of,
+    value_text,
+    with_nulls,
+)
+from quantsight_tasks.analysis.results import CAP
 from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.league.standings import Standings, league_standings, scored_rows
@@ -28,7 +33,7 @@ from quantsight_tasks.sets.rounds import (
 )
 from quantsight_tasks.sets.sheet import csv_text, forecast_sheet
 
-PAGE, BOARD_FILE, SHEET_FILE = "site/index.html", "site/leaderboard.csv", "site/sheet.csv"
+PAGE, BOARD_FILE, _SHEET_FILE = "site/index.html", "site/leaderboard.csv", "site/sheet.csv"
 # Marks a page whose tables are by the rule with the cap.
 RULE_MARK = '<meta name="quantsight-rule" content="2">'
 _SHOWN = (
@@ -44,9 +49,9 @@ def write_site(league: Path, settings: Settings) -> dict[str, Standings]:
     boards = league_standings(rounds, settings.min_resolved)
     if taking := round_to_enter(rounds, datetime.now(UTC)):
         sheet = forecast_sheet(taking.questions, True, LABELS)
-        write_bytes(league / SHEET_FILE, sheet.encode("utf-8-sig"))
+        write_bytes(league / _SHEET_FILE, sheet.encode("utf-8-sig"))
     else:
-        (league / SHEET_FILE).unlink(missing_ok=True)
+        (league / _SHEET_FILE).unlink(missing_ok=True)
     write_bytes(league / BOARD_FILE, board_csv(boards.values()).encode("utf-8-sig"))
     write_bytes(league / PAGE, render_page(league, settings, rounds, boards).encode())
     return boards
@@ -56,10 +61,9 @@ def render_page(
     league: Path, settings: Settings, rounds: Sequence[Round], boards: dict[str, Standings]
 ) -> str:
     """Return the page. Its tables don't depend on the time, so that they can be verified."""
-    templates = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
-    )
-    return templates.get_template("site.html").render(
+    return fill_template(
+        __package__,
+        "site.html",
         settings=settings,
         mark=RULE_MARK,
         cap=CAP,
@@ -69,13 +73,12 @@ def render_page(
         now=(now := datetime.now(UTC)),
         taking=round_to_enter(rounds, now),
         boards={timing: _tables(one, rounds) for timing, one in boards.items()},
-        style=(files("quantsight_tasks.analysis.page") / "templates/page.css").read_text("utf-8"),
     )
 
 
-def board_rows(boards: Iterable[Standings]) -> list[dict[Any, Any]]:
+def board_rows(boards: Iterable[Standings]) -> list[TableRow]:
     """Return the rows of the leaderboards, with None for what is missing."""
-    return [row for one in boards for row in with_nulls(one.board).to_dict("records")]
+    return [row for one in boards for row in rows_of(with_nulls(one.board))]
 
 
 def board_csv(boards: Iterable[Standings]) -> str:

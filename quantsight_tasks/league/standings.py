@@ -7,10 +7,19 @@ import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.estimates import TableRow, share_of, summarise, with_interval
-from quantsight_tasks.analysis.league_results import league_results
-from quantsight_tasks.analysis.statistics import ALPHA, DECIMALS, holm, possible_ranks
-from quantsight_tasks.analysis.two_way import two_way_jackknife
+from quantsight_tasks.analysis.display import TableRow
+from quantsight_tasks.analysis.results import league_results
+from quantsight_tasks.analysis.statistics import (
+    ALPHA,
+    DECIMALS,
+    holm,
+    possible_ranks,
+    share_of,
+    side_by_side,
+    summarise,
+    two_way_jackknife,
+    with_interval,
+)
 from quantsight_tasks.scores import Floats
 from quantsight_tasks.sets.rounds import REFERENCE, Round
 
@@ -90,8 +99,8 @@ def compare_entrants(
 def _totals(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, Floats, Floats]:
     """In each source and round, sum and count i's scores on the questions that j had too."""
     cell = [col.CLUSTER, col.ROUND]
-    table = scored.pivot(index=[*cell, col.SAMPLE_ID], columns=col.NAME, values=col.SCALED_WIS)
-    scores, cells = table.reindex(columns=names).to_numpy(), table.groupby(cell).indices
+    table = side_by_side(scored, names, [col.SCALED_WIS])
+    scores, cells = table.to_numpy(), table.groupby(cell).indices
     had, scores = 1.0 - np.isnan(scores), np.nan_to_num(scores)
     totals, counts = ([one[own].T @ had[own] for own in cells.values()] for one in (scores, had))
     return pd.DataFrame(list(cells), columns=cell), np.array(totals), np.array(counts)

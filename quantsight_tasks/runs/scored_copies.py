@@ -8,10 +8,17 @@ from pathlib import Path
 import inspect_ai
 from inspect_ai.log import EvalLog, read_eval_log, write_eval_log
 
-from quantsight_tasks.analysis.logs import Unranked, find_logs
+from quantsight_tasks.analysis.logs import (
+    Run,
+    Unranked,
+    edit_notes,
+    find_logs,
+    is_edited_copy,
+    read_runs,
+    value_hash,
+)
 from quantsight_tasks.analysis.outcomes import asked_in, set_file
-from quantsight_tasks.analysis.runs import Run, read_runs, value_hash
-from quantsight_tasks.analysis.scores import edit_notes, is_edited, is_edited_copy
+from quantsight_tasks.analysis.scores import is_edited
 from quantsight_tasks.files.writing import atomic_write
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.questions import QuestionSet

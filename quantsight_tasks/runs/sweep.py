@@ -14,8 +14,7 @@ from inspect_ai.model import GenerateConfig
 
 from quantsight_tasks.agentic import agentic
 from quantsight_tasks.analysis.forecasts import LoggedForecast
-from quantsight_tasks.analysis.logs import Log, find_logs
-from quantsight_tasks.analysis.runs import read_runs
+from quantsight_tasks.analysis.logs import Log, find_logs, read_runs
 from quantsight_tasks.context import context
 from quantsight_tasks.defaults import BASELINE, DEFAULT_EFFORT
 from quantsight_tasks.errors import UserError

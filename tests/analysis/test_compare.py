@@ -11,7 +11,7 @@ from helpers import quantsight, run, toy, write_rows
 from inspect_ai import task_with
 
 from quantsight_tasks import context, log_interval_score, zero_shot
-from quantsight_tasks.analysis.gate import Pair, judge
+from quantsight_tasks.analysis.compare import Pair, judge
 
 TRUTHS = [100 + 5 * number for number in range(10)]
 QUESTIONS = [

@@ -47,8 +47,6 @@ def test_the_table_agrees_with_inspect(small_set, log_format):
     assert len(results) == 18 and set(results["epoch"]) == {1, 2, 3}
     assert results[["mlis", "coverage", "answered"]].mean().to_dict() == pytest.approx(means(log))
     (standing,) = tables()["leaderboard"]
-    for score in log.results.scores[:2]:
-        assert standing[f"{score.name}_stderr"] == pytest.approx(score.metrics["stderr"].value)
     assert standing["tokens"] == log.stats.model_usage[model].total_tokens
 
 

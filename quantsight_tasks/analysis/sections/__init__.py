@@ -1,8 +1,59 @@
-"""Lists the report's sections in order, each with its table, charts and words."""
+"""Defines a section of the report: a function that makes a table, with its words and charts."""
 
-from quantsight_tasks.analysis.sections.ablations import ABLATIONS
-from quantsight_tasks.analysis.sections.breakdowns import BREAKDOWNS, WORST_MISSES
-from quantsight_tasks.analysis.sections.calibration import MISSES, OF_QUANTILES
-from quantsight_tasks.analysis.sections.rankings import RANKINGS
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-SECTIONS = [*RANKINGS, *OF_QUANTILES, MISSES, *BREAKDOWNS, *ABLATIONS, WORST_MISSES]
+import pandas as pd
+
+from quantsight_tasks.analysis.boards import Board
+from quantsight_tasks.analysis.charts import Chart, ChartLayout
+
+_MakeTable = Callable[[Board], pd.DataFrame]
+
+
+class Plot(NamedTuple):
+    """Describes one chart, and says how to read it. Its title and name default to its section's."""
+
+    draw: Callable[[pd.DataFrame, ChartLayout], Chart | None]
+    reading: str
+    title: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Describes one table, with its charts and words.
+
+    Attributes:
+        name: The name of its CSV file, and its key in `--json`.
+        table: Makes its table. A section whose table has no rows is left out.
+        title: Its heading on the page.
+        columns: The columns that the page shows, where the table has them.
+        about: What the table means. `{score}` stands for the score that its board is ranked by.
+        plots: Its charts.
+        spans_boards: Whether it compares the boards of a study, and so is made once for them all.
+        needs_quantiles: Whether only a board of quantiles has it.
+    """
+
+    name: str
+    table: _MakeTable
+    title: str
+    columns: Sequence[str]
+    about: str
+    plots: Sequence[Plot]
+    spans_boards: bool = False
+    needs_quantiles: bool = False
+
+
+def section(
+    title: str, columns: Sequence[str], about: str, *plots: Plot, **flags: bool
+) -> Callable[[_MakeTable], Section]:
+    """Make a function into the `Section` of its name. `report.SECTIONS` gives it its place."""
+
+    def declare(table: _MakeTable) -> Section:
+        name = table.__name__
+        own = [one._replace(title=one.title or title, name=one.name or name) for one in plots]
+        return Section(name, table, title, columns, about, own, **flags)
+
+    return declare

@@ -1,139 +1,235 @@
-"""Declares the sections that show where a run's score comes from."""
+"""Makes the sections that show where a run's score comes from, down to each answer."""
 
+import math
 from functools import partial
+
+import numpy as np
+import pandas as pd
 
 from quantsight_tasks.analysis import charts
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.sections.records import Plot, Section
-from quantsight_tasks.analysis.tables import breakdowns
-from quantsight_tasks.analysis.tables.recalibration import recalibration
+from quantsight_tasks.analysis.boards import Board
+from quantsight_tasks.analysis.display import TableRow
+from quantsight_tasks.analysis.sections import Plot, section
+from quantsight_tasks.analysis.statistics import (
+    answered_rows,
+    headline,
+    mean_of,
+    on_log_scale,
+    ratio_of,
+    scaled_scores,
+    share_of,
+    summarise,
+)
+from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.scores import Floats, interval_score_parts, smooth_log
+from quantsight_tasks.sets.labels import MAGNITUDES, magnitude
 
-BREAKDOWNS = [
-    Section(
-        "score_parts",
-        "What MLIS is made of",
-        breakdowns.score_parts,
-        [
-            col.NAME,
-            col.WIDTH,
-            col.TOO_LOW,
-            col.TOO_HIGH,
-            col.NO_ANSWER,
-            col.NEEDED_FLOOR,
-            col.FLOOR_SHARE_OF_MLIS,
-        ],
-        "A score needs the log floor where the lower bound or the truth is below the quantity's "
-        "smallest step.",
-        [
-            Plot(
-                "score_parts",
-                "What MLIS is made of",
-                charts.score_parts,
-                "The parts add up to MLIS, and the thin line is its interval. “Too low” is the "
-                "penalty for intervals that lay below the truth.",
-            )
-        ],
+_WIDTH_GROUPS = 5
+_MISSES_PER_RUN = 10
+_UNIT_SLIP_FACTORS = (100, 1000, 1_000_000)
+_SLIP_TOLERANCE = 2
+_ANSWER_COLUMNS = [
+    col.SAMPLE_ID, col.QUESTION, col.UNIT, col.DOMAIN, col.CLUSTER, col.KIND, col.STATUS, col.TRUTH,
+    col.REFERENCE_LOWER, col.REFERENCE_UPPER, col.LOG_FLOOR, col.DISAGREEMENT, col.NAME, col.EPOCH,
+    col.LOWER, col.UPPER, col.ANSWERED, col.COVERAGE, col.MLIS, col.SCALED_MLIS, col.TIMING,
+    col.LOG,
+]  # fmt: skip
+_QUANTILE_COLUMNS = [*col.AT_LEVEL.values(), col.WIS, col.SCALED_WIS]
+
+
+@section(
+    "Scheduled and conditional questions",
+    [col.NAME, col.KIND, col.QUESTIONS, col.WIS, col.MLIS, col.COVERAGE, col.ANSWERED],
+    "A scheduled question could have been asked on the cutoff. The wording of a conditional "
+    "one reveals that an event happens, and only its size is left to forecast.",
+    Plot(partial(charts.by_variant, varied=col.KIND), "The dashed line is the target coverage."),
+)
+def kinds(board: Board) -> pd.DataFrame:
+    """Return each run's scores on scheduled and on conditional questions, where a set has them."""
+
+    def figures(rows: pd.DataFrame) -> TableRow:
+        return headline(rows) | share_of(col.ANSWERED, rows[col.ANSWERED], rows)
+
+    rows = board.rows[board.rows[col.KIND] != ""]
+    scheduled_first = rows.sort_values(col.KIND, ascending=False, kind="stable")
+    return summarise(scheduled_first, [col.NAME, col.KIND], figures)
+
+
+@section(
+    "Look at the answers",
+    [],
+    "Open a question to see every interval beside the truth. Disagreement is the distance between "
+    "the highest and the lowest middle of its intervals, on the log scale, where 0.69 is a "
+    "factor of two.",
+)
+def answers(board: Board) -> pd.DataFrame:
+    """Return a row for each question, run and epoch, with the best run first on each question.
+
+    `disagreement` is how far apart the middles of a question's intervals are: the highest less the
+    lowest, on the log scale. It needs two intervals.
+    """
+    ranks = {name: rank for rank, name in enumerate(board.rows[col.NAME].unique())}
+    lower, upper = on_log_scale(board.forecasts, col.LOWER, col.UPPER)
+    rows = board.forecasts.assign(
+        middle=(lower + upper) / 2,
+        question_place=pd.factorize(board.forecasts[col.SAMPLE_ID])[0],
+        rank=board.forecasts[col.NAME].map(ranks),
+    )
+    middles = rows.groupby(col.SAMPLE_ID)["middle"]
+    spread = middles.transform("max") - middles.transform("min")
+    rows[col.DISAGREEMENT] = np.where(middles.transform("count") > 1, spread, np.nan)
+    columns = _ANSWER_COLUMNS + (_QUANTILE_COLUMNS if board.has_quantiles else [])
+    return rows.sort_values(["question_place", "rank", col.NAME, col.EPOCH])[columns]
+
+
+@section(
+    "What MLIS is made of",
+    [
+        col.NAME,
+        col.WIDTH,
+        col.TOO_LOW,
+        col.TOO_HIGH,
+        col.NO_ANSWER,
+        col.NEEDED_FLOOR,
+        col.FLOOR_SHARE_OF_MLIS,
+    ],
+    "A score needs the log floor where the lower bound or the truth is below the quantity's "
+    "smallest step.",
+    Plot(
+        charts.score_parts,
+        "The parts add up to MLIS, and the thin line is its interval. “Too low” is the "
+        "penalty for intervals that lay below the truth.",
     ),
-    Section(
-        "recalibration",
-        "Recalibration",
-        recalibration,
-        [col.NAME, col.FACTOR, col.COVERAGE, col.COVERAGE_AFTER, col.MLIS, col.MLIS_AFTER],
-        "The factor on each interval's log half-width that reaches the target coverage; above 1 "
-        "means that they were too narrow. For the “after” figures, each cluster gets the factor "
-        "fitted on the others. A dash means that no factor reaches the target, or that there is "
-        "one cluster.",
+)
+def score_parts(board: Board) -> pd.DataFrame:
+    """Return each run's MLIS split into width, the two kinds of miss and missing answers."""
+    return summarise(board.rows, [col.NAME], _parts)
+
+
+@section(
+    "Does width follow error?",
+    [col.NAME, col.FIFTH, col.QUESTIONS, col.WIDTH_TO_SIZE, col.LOG_ERROR],
+    "Each model's answers in fifths, by width ÷ the mean size of the two bounds, which is 2 "
+    "for any interval that reaches zero. Equal widths stay together. The error is the log "
+    "distance from the truth to the interval's middle: anywhere from its plain midpoint to "
+    "that of its logarithms. That favours wide intervals, so compare slopes, not heights.",
+    Plot(
+        charts.width_and_error,
+        "A rising line means wider intervals where errors are larger. Unlike in the "
+        "paper's Figure 2, the width owes nothing to the truth, so one fixed interval "
+        "is one point.",
+        title="Error against width",
     ),
-    Section(
-        "width_and_error",
-        "Does width follow error?",
-        breakdowns.width_and_error,
-        [col.NAME, col.FIFTH, col.QUESTIONS, col.WIDTH_TO_SIZE, col.LOG_ERROR],
-        "Each model's answers in fifths, by width ÷ the mean size of the two bounds, which is 2 "
-        "for any interval that reaches zero. Equal widths stay together. The error is the log "
-        "distance from the truth to the interval's middle: anywhere from its plain midpoint to "
-        "that of its logarithms. That favours wide intervals, so compare slopes, not heights.",
-        [
-            Plot(
-                "width_and_error",
-                "Error against width",
-                charts.width_and_error,
-                "A rising line means wider intervals where errors are larger. Unlike in the "
-                "paper's Figure 2, the width owes nothing to the truth, so one fixed interval "
-                "is one point.",
-            )
-        ],
+)
+def width_and_error(board: Board) -> pd.DataFrame:
+    """Return each run's mean error in fifths of its answers, from its narrowest to its widest."""
+    rows = answered_rows(board.rows)
+    # Of the bounds alone: a truth or a log floor would give one fixed interval many widths.
+    size = rows[col.LOWER].abs() / 2 + rows[col.UPPER].abs() / 2
+    widths = (rows[col.UPPER] / size - rows[col.LOWER] / size).fillna(0).round(9)
+    fifths = np.ceil(widths.groupby(rows[col.NAME]).rank(pct=True) * _WIDTH_GROUPS).astype(int)
+    rows = rows.assign(**{col.WIDTH_TO_SIZE: widths, col.FIFTH: fifths})
+
+    def figures(group: pd.DataFrame) -> TableRow:
+        return {
+            col.QUESTIONS: group[col.SAMPLE_ID].nunique(),
+            col.WIDTH_TO_SIZE: group[col.WIDTH_TO_SIZE].median(),
+            **mean_of(col.LOG_ERROR, _log_errors(group), group),
+        }
+
+    return _in_rank_order(
+        summarise(rows.sort_values(col.FIFTH), [col.NAME, col.FIFTH], figures), board
+    )
+
+
+@section(
+    "By number of iterations",
+    [col.NAME, col.ITERATIONS, col.QUESTIONS, col.COVERAGE, col.MLIS],
+    "A direct answer is one iteration, and each round of search adds one.",
+    Plot(
+        charts.iterations,
+        "After the paper's Figure 4, over all models. A model chooses when to stop, so a "
+        "trend may show which questions were hard, not what searching does.",
+        title="Scores by number of iterations",
     ),
-    Section(
-        "iterations",
-        "By number of iterations",
-        breakdowns.by_iterations,
-        [col.NAME, col.ITERATIONS, col.QUESTIONS, col.COVERAGE, col.MLIS],
-        "A direct answer is one iteration, and each round of search adds one.",
-        [
-            Plot(
-                "iterations",
-                "Scores by number of iterations",
-                charts.iterations,
-                "After the paper's Figure 4, over all models. A model chooses when to stop, so a "
-                "trend may show which questions were hard, not what searching does.",
-            )
-        ],
+)
+def iterations(board: Board) -> pd.DataFrame:
+    """Return the scores by the number of rounds taken, for all models together and for each.
+
+    The baseline always searches once, so it is pooled only where it is alone.
+    """
+    rows = board.rows[board.rows[col.TASK] == "agentic"].sort_values(col.ITERATIONS, kind="stable")
+    models = rows[rows[col.MODEL] != BASELINE]
+    pooled = (models if len(models) else rows).assign(**{col.NAME: charts.ALL_MODELS})
+    return summarise(pd.concat([pooled, rows]), [col.NAME, col.ITERATIONS])
+
+
+@section(
+    "By size of the truth",
+    [col.NAME, col.MAGNITUDE, col.QUESTIONS, col.COVERAGE, col.MLIS],
+    "The outcome decides the band, so surprises gather in the highest and the lowest. Even a "
+    "calibrated forecaster can look worse there: compare models within a band.",
+    Plot(
+        partial(charts.by_magnitude, column=col.COVERAGE),
+        "After the paper's Figure 7. Darker is lower. Surprises gather in the outer bands, "
+        "even for a calibrated model.",
+        title="Coverage by size of the truth",
+        name="coverage_by_magnitude",
     ),
-    Section(
-        "magnitudes",
-        "By size of the truth",
-        breakdowns.by_magnitude,
-        [col.NAME, col.MAGNITUDE, col.QUESTIONS, col.COVERAGE, col.MLIS],
-        "The outcome decides the band, so surprises gather in the highest and the lowest. Even a "
-        "calibrated forecaster can look worse there: compare models within a band.",
-        [
-            Plot(
-                "coverage_by_magnitude",
-                "Coverage by size of the truth",
-                partial(charts.by_magnitude, column=col.COVERAGE),
-                "After the paper's Figure 7. Darker is lower. Surprises gather in the outer bands, "
-                "even for a calibrated model.",
-            ),
-            Plot(
-                "mlis_by_magnitude",
-                "MLIS by size of the truth",
-                partial(charts.by_magnitude, column=col.MLIS),
-                "After the paper's Figure 8. Darker is worse. Surprises gather in the outer bands, "
-                "even for a calibrated model.",
-            ),
-        ],
+    Plot(
+        partial(charts.by_magnitude, column=col.MLIS),
+        "After the paper's Figure 8. Darker is worse. Surprises gather in the outer bands, "
+        "even for a calibrated model.",
+        title="MLIS by size of the truth",
+        name="mlis_by_magnitude",
     ),
-    Section(
-        "domains",
-        "By domain",
-        breakdowns.by_domain,
-        [
-            col.NAME,
-            col.DOMAIN,
-            col.QUESTIONS,
-            col.SHARE,
-            col.COVERAGE,
-            col.WIS,
-            col.MLIS,
-            col.SCALED_WIS,
-            col.SCALED_MLIS,
-        ],
-        plots=[
-            Plot(
-                "domains",
-                "MLIS by domain",
-                charts.by_domain,
-                f"After the paper's Table 4, for up to {charts.MAX_DOMAINS} of the largest "
-                "domains. All share one scale. A dot with no bar rests on too few clusters.",
-            )
-        ],
+)
+def magnitudes(board: Board) -> pd.DataFrame:
+    """Return each run's scores by the size of the truth, from small to large."""
+    rows = board.rows.assign(**{col.MAGNITUDE: board.rows[col.TRUTH].map(magnitude)})
+    by_size = rows.sort_values(col.MAGNITUDE, key=lambda bands: bands.map(MAGNITUDES.index))
+    return _in_rank_order(summarise(by_size, [col.NAME, col.MAGNITUDE]), board)
+
+
+@section(
+    "By domain",
+    [
+        col.NAME,
+        col.DOMAIN,
+        col.QUESTIONS,
+        col.SHARE,
+        col.COVERAGE,
+        col.WIS,
+        col.MLIS,
+        col.SCALED_WIS,
+        col.SCALED_MLIS,
+    ],
+    "",
+    Plot(
+        charts.by_domain,
+        f"After the paper's Table 4, for up to {charts.MAX_DOMAINS} of the largest "
+        "domains. All share one scale. A dot with no bar rests on too few clusters.",
+        title="MLIS by domain",
     ),
-]
-WORST_MISSES = Section(
-    "worst_misses",
+)
+def domains(board: Board) -> pd.DataFrame:
+    """Return each run's scores by domain, with the largest domain first."""
+    asked = board.rows[col.SAMPLE_ID].nunique()
+
+    def figures(rows: pd.DataFrame) -> TableRow:
+        return (
+            headline(rows)
+            | {col.SHARE: rows[col.SAMPLE_ID].nunique() / asked}
+            | scaled_scores(rows)
+        )
+
+    table = summarise(board.rows, [col.NAME, col.DOMAIN], figures)
+    return table.sort_values([col.SHARE, col.DOMAIN], ascending=[False, True]) if asked else table
+
+
+@section(
     "The worst misses",
-    breakdowns.worst_misses,
     [
         col.NAME,
         col.QUESTION,
@@ -146,3 +242,72 @@ WORST_MISSES = Section(
     ],
     "Each model's ten highest scores among its misses.",
 )
+def worst_misses(board: Board) -> pd.DataFrame:
+    """Return each run's highest scores among its misses, marking likely slips of unit."""
+    rows = answered_rows(board.rows)
+    misses = rows[rows[col.COVERAGE] == 0].sort_values(col.MLIS, ascending=False, kind="stable")
+    worst = misses.groupby(col.NAME).head(_MISSES_PER_RUN).rename(columns={col.MLIS: col.SCORE})
+    slips = [_unit_slip(*row) for row in worst[[col.LOWER, col.UPPER, col.TRUTH]].to_numpy()]
+    columns = [
+        col.NAME,
+        col.QUESTION,
+        col.UNIT,
+        col.LOWER,
+        col.UPPER,
+        col.TRUTH,
+        col.SCORE,
+        col.UNIT_SLIP,
+    ]
+    return worst.assign(**{col.UNIT_SLIP: slips})[[*columns, col.LOG, col.SAMPLE_ID, col.EPOCH]]
+
+
+def _parts(rows: pd.DataFrame) -> TableRow:
+    lower, upper, truth = on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH)
+    terms = interval_score_parts(lower, upper, truth, rows[col.CONFIDENCE])
+    parts: TableRow = {
+        col.WIDTH: terms.width,
+        col.TOO_LOW: terms.too_low,
+        col.TOO_HIGH: terms.too_high,
+    }
+    parts[col.NO_ANSWER] = rows[col.MLIS] * (1 - rows[col.ANSWERED])
+    figures = mean_of(col.MLIS, rows[col.MLIS], rows)
+    for name, values in parts.items():
+        figures |= mean_of(name, np.nan_to_num(values), rows)
+    floored = np.minimum(rows[col.LOWER], rows[col.TRUTH]) < rows[col.LOG_FLOOR]
+    return {
+        **figures,
+        **share_of(col.NEEDED_FLOOR, floored, rows),
+        **ratio_of(col.FLOOR_SHARE_OF_MLIS, rows[col.MLIS] * floored, rows[col.MLIS], rows),
+    }
+
+
+def _log_errors(rows: pd.DataFrame) -> Floats:
+    """Return how far each truth is from its interval's middle, on the scale that is scored.
+
+    The plain midpoint and that of the logarithms part as an interval widens, so to pick one would
+    give the wide intervals of some forecasters an error of our own making. All between them counts.
+    """
+    lower, upper, truth = on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH)
+    plain = smooth_log(rows[col.LOWER] / 2 + rows[col.UPPER] / 2, rows[col.LOG_FLOOR])
+    least, most = np.sort([plain, (lower + upper) / 2], axis=0)
+    errors: Floats = np.abs(truth - np.clip(truth, least, most))
+    return errors
+
+
+def _in_rank_order(table: pd.DataFrame, board: Board) -> pd.DataFrame:
+    """Put the best run's rows first, and keep the order within each run."""
+    if table.empty:
+        return table
+    names = list(board.rows[col.NAME].unique())
+    return table.sort_values(col.NAME, key=lambda column: column.map(names.index), kind="stable")
+
+
+def _unit_slip(lower: float, upper: float, truth: float) -> str:
+    if not truth or lower * truth < 0 or upper * truth < 0 or lower == upper == 0:
+        return ""
+    centre = math.sqrt(abs(lower)) * math.sqrt(abs(upper)) or abs(lower + upper) / 2
+    for factor in _UNIT_SLIP_FACTORS:
+        for ratio, side in ((centre / abs(truth), "large"), (abs(truth) / centre, "small")):
+            if factor / _SLIP_TOLERANCE <= ratio <= factor * _SLIP_TOLERANCE:
+                return f"about {factor:,} times too {side}"
+    return ""

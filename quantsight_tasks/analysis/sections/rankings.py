@@ -1,14 +1,35 @@
-"""Declares the sections that set runs against one another."""
+"""Makes the sections that set runs against one another, and say how far an open set has come."""
 
-from functools import partial
+import math
+
+import pandas as pd
 
 from quantsight_tasks.analysis import charts
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.sections.records import Plot, Section
-from quantsight_tasks.analysis.tables import breakdowns, pairing, ranking, skill
-from quantsight_tasks.analysis.tables.answers import answers
-from quantsight_tasks.analysis.tables.open_sets import held_questions, open_questions
-from quantsight_tasks.analysis.tables.usage import TOKENS, cost
+from quantsight_tasks.analysis.boards import Board, best_first, days_after_cutoff
+from quantsight_tasks.analysis.display import TableRow
+from quantsight_tasks.analysis.memory import is_suspected
+from quantsight_tasks.analysis.sections import Plot, section
+from quantsight_tasks.analysis.statistics import (
+    ALPHA,
+    answered_rows,
+    headline,
+    holm,
+    mean_gaps,
+    mean_of,
+    on_log_scale,
+    p_values,
+    paired_tests,
+    possible_ranks,
+    ranking_score,
+    scaled_scores,
+    share_of,
+    skill_of,
+    summarise,
+)
+from quantsight_tasks.clock import utc_today
+from quantsight_tasks.defaults import BASELINE
+from quantsight_tasks.guards.contamination import worst_status
 
 _RANKING_COLUMNS = [
     col.RANK, col.NAME, col.WIS, col.MLIS, col.COVERAGE, col.SCALED_WIS, col.SCALED_MLIS,
@@ -16,33 +37,38 @@ _RANKING_COLUMNS = [
     col.TIMING, col.DAYS_AFTER_CUTOFF, col.CONTAMINATION,
 ]  # fmt: skip
 _SKILL_COLUMNS = [col.QUESTIONS, col.SKILL, col.WIS, col.BASELINE_WIS, col.MLIS, col.BASELINE_MLIS]
-LEADERBOARD = Section(
-    "leaderboard",
+_OF_RUN = (col.MODEL, col.TASK, col.EFFORT, col.CONFIDENCE, col.LOG, col.NOTES)
+# Each is both a status and the column that counts it.
+_STATUSES = (col.RESOLVED, col.PENDING, col.VOID)
+_TOKENS = (col.INPUT_TOKENS, col.OUTPUT_TOKENS, col.REASONING_TOKENS)
+
+
+@section(
     "Leaderboard",
-    ranking.leaderboard,
     _RANKING_COLUMNS,
     "Ranked by {score}; lower is better. Brackets hold 95% intervals. Select a heading to sort.",
-    [
-        Plot(
-            "coverage",
-            "Coverage against the target",
-            charts.coverage_against_target,
-            "After the paper's Figure 1. The dashed line is the target. A bar wholly to its left "
-            "means too many misses, whether from narrow intervals or from missing answers.",
-        ),
-        Plot(
-            "coverage_against_mlis",
-            "Coverage against MLIS",
-            charts.coverage_against_mlis,
-            "After the paper's Figure 3. The best place is on the dashed line and far to the left: "
-            "calibrated and sharp.",
-        ),
-    ],
+    Plot(
+        charts.coverage_against_target,
+        "After the paper's Figure 1. The dashed line is the target. A bar wholly to its left "
+        "means too many misses, whether from narrow intervals or from missing answers.",
+        title="Coverage against the target",
+        name="coverage",
+    ),
+    Plot(
+        charts.coverage_against_mlis,
+        "After the paper's Figure 3. The best place is on the dashed line and far to the left: "
+        "calibrated and sharp.",
+        title="Coverage against MLIS",
+        name="coverage_against_mlis",
+    ),
 )
-OPEN_QUESTIONS = Section(
-    "open_questions",
+def leaderboard(board: Board) -> pd.DataFrame:
+    """Return a row for each run, with the lowest score first."""
+    return _ranked(board.rows, board.like_runs_elsewhere())
+
+
+@section(
     "Resolved and pending",
-    open_questions,
     [
         col.NAME,
         col.QUESTIONS,
@@ -61,18 +87,45 @@ OPEN_QUESTIONS = Section(
     "is overdue from the day on which its outcome was expected. A forecast is live if it was made "
     "before the measured period began. A late one may have seen the outcome.",
 )
-COMMON = Section(
-    "common_questions",
+def open_questions(board: Board) -> pd.DataFrame:
+    """Return what is known of each run without any outcome. An ordinary set has no rows."""
+    return summarise(board.forecasts, [col.NAME], _progress) if board.is_open else pd.DataFrame()
+
+
+@section(
+    "Held questions",
+    [col.ID, col.QUESTION, col.DUE, col.CAUSE],
+    "These stay pending, because what their source says may not be the outcome that was asked "
+    "about. Confirm, correct or void each with quantsight resolve --answers.",
+)
+def held_questions(board: Board) -> pd.DataFrame:
+    """Return the questions whose figure was read but is not trusted, each with the cause."""
+    questions = board.forecasts.drop_duplicates(col.SAMPLE_ID)
+    held = questions.loc[
+        questions[col.HELD] != "", [col.SAMPLE_ID, col.QUESTION, col.DUE, col.HELD]
+    ]
+    return held.rename(columns={col.HELD: col.CAUSE, col.SAMPLE_ID: col.ID})
+
+
+@section(
     "On common questions",
-    ranking.on_common_questions,
     _RANKING_COLUMNS,
     "These runs had only part of the set. Here they are ranked with the runs that had more of it, "
     "on the questions that all of them had.",
 )
-PAIRS = Section(
-    "paired_differences",
+def common_questions(board: Board) -> pd.DataFrame:
+    """Rank the board's runs with like runs that had more questions, on the board's own."""
+    asked = board.rows[col.SAMPLE_ID].unique()
+    others = board.like_runs_elsewhere()
+    others = others[others[col.SAMPLE_ID].isin(asked)]
+    others = others[others.groupby(col.RUN)[col.SAMPLE_ID].transform("nunique") == len(asked)]
+    if others.empty:
+        return pd.DataFrame()
+    return _ranked(best_first(pd.concat([board.rows, others])))
+
+
+@section(
     "Which ranks are really apart",
-    pairing.paired_differences,
     [
         col.NAME,
         col.OTHER,
@@ -88,82 +141,188 @@ PAIRS = Section(
     "only where their {score} difference stays clear of zero after a correction for the number "
     "of pairs.",
 )
-ANSWERS = Section(
-    "answers",
-    "Look at the answers",
-    answers,
-    [],
-    "Open a question to see every interval beside the truth. Disagreement is the distance between "
-    "the highest and the lowest middle of its intervals, on the log scale, where 0.69 is a "
-    "factor of two.",
+def paired_differences(board: Board) -> pd.DataFrame:
+    """Return each run minus each one below it, and minus like runs on other parts of the set."""
+    return pd.DataFrame(
+        {
+            col.NAME: name,
+            col.OTHER: other,
+            col.QUESTIONS: len(gaps),
+            **mean_gaps(gaps, board.score.compared),
+            col.APART: p_value <= ALPHA,
+            col.P_VALUE: p_value,
+        }
+        for name, other, gaps, p_value in paired_tests(board.rows, board.like_runs_elsewhere())
+    )
+
+
+@section(
+    "Tokens and cost",
+    [col.NAME, *_TOKENS, col.COST, col.COST_PER_1000, col.MLIS],
+    "Costs are worked out from list prices. Give a price that is unknown with --price "
+    "MODEL=IN,OUT, in dollars per million tokens.",
+    Plot(
+        charts.mlis_against_cost,
+        "The best place is low and to the left. Models with no known price are left out.",
+        title="MLIS against cost",
+        name="mlis_against_cost",
+    ),
 )
-RANKINGS = [
-    LEADERBOARD,
-    OPEN_QUESTIONS,
-    Section(
-        "held_questions",
-        "Held questions",
-        held_questions,
-        [col.ID, col.QUESTION, col.DUE, col.CAUSE],
-        "These stay pending, because what their source says may not be the outcome that was asked "
-        "about. Confirm, correct or void each with quantsight resolve --answers.",
-    ),
-    COMMON,
-    PAIRS,
-    Section(
-        "kinds",
-        "Scheduled and conditional questions",
-        breakdowns.by_kind,
-        [col.NAME, col.KIND, col.QUESTIONS, col.WIS, col.MLIS, col.COVERAGE, col.ANSWERED],
-        "A scheduled question could have been asked on the cutoff. The wording of a conditional "
-        "one reveals that an event happens, and only its size is left to forecast.",
-        [
-            Plot(
-                "kinds",
-                "Scheduled and conditional questions",
-                partial(charts.by_variant, varied=col.KIND),
-                "The dashed line is the target coverage.",
-            )
-        ],
-    ),
-    ANSWERS,
-    Section(
-        "cost",
-        "Tokens and cost",
-        cost,
-        [col.NAME, *TOKENS, col.COST, col.COST_PER_1000, col.MLIS],
-        "Costs are worked out from list prices. Give a price that is unknown with --price "
-        "MODEL=IN,OUT, in dollars per million tokens.",
-        [
-            Plot(
-                "mlis_against_cost",
-                "MLIS against cost",
-                charts.mlis_against_cost,
-                "The best place is low and to the left. Models with no known price are left out.",
-            )
-        ],
-    ),
-    Section(
-        "skill",
-        "Skill against the baseline",
-        skill.skill,
-        [col.NAME, *_SKILL_COLUMNS],
-        "The baseline is a simple statistical forecaster that reads what a model reads. Skill is "
-        "1 − {score} ÷ the {score} of its agentic run, on common questions.",
-        [
-            Plot(
-                "skill",
-                "Skill against the baseline",
-                charts.skill,
-                "To the right of zero, a model beats the baseline.",
-            )
-        ],
-    ),
-    Section(
-        "skill_by_cluster",
-        "Skill by cluster",
-        skill.skill_by_cluster,
-        [col.NAME, col.CLUSTER, *_SKILL_COLUMNS],
-        "A cluster's questions move together, so these figures have no interval.",
-    ),
-]
+def cost(board: Board) -> pd.DataFrame:
+    """Return each run's use over all its questions, beside its MLIS on those that are scored."""
+
+    def figures(rows: pd.DataFrame) -> TableRow:
+        scored = board.rows[board.rows[col.RUN] == rows[col.RUN].iloc[0]]
+        return {
+            **{column: int(rows[column].sum()) for column in _TOKENS},
+            col.COST: _total_cost(rows),
+            col.COST_PER_1000: _total_cost(rows) / len(rows) * 1000,
+            **mean_of(col.MLIS, scored[col.MLIS], scored),
+        }
+
+    return summarise(board.forecasts, [col.NAME], figures).sort_values(col.MLIS, kind="stable")
+
+
+@section(
+    "Skill against the baseline",
+    [col.NAME, *_SKILL_COLUMNS],
+    "The baseline is a simple statistical forecaster that reads what a model reads. Skill is "
+    "1 − {score} ÷ the {score} of its agentic run, on common questions.",
+    Plot(charts.skill, "To the right of zero, a model beats the baseline."),
+)
+def skill(board: Board) -> pd.DataFrame:
+    """Return each run's skill, on the questions that it shares with the baseline."""
+    return summarise(_beside_baseline(board), [col.NAME], _skill)
+
+
+@section(
+    "Skill by cluster",
+    [col.NAME, col.CLUSTER, *_SKILL_COLUMNS],
+    "A cluster's questions move together, so these figures have no interval.",
+)
+def skill_by_cluster(board: Board) -> pd.DataFrame:
+    """Return each run's skill within each cluster."""
+    rows = _beside_baseline(board)
+    return summarise(rows.sort_values(col.CLUSTER, kind="stable"), [col.NAME, col.CLUSTER], _skill)
+
+
+def baseline_rows(board: Board) -> pd.DataFrame:
+    """Return the rows of the baseline's agentic run that shares most questions with the board."""
+    if board.first[col.TASK] == "agentic" and not board.first[col.WEB_SEARCH]:
+        alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES, col.INDEX_HASH)
+    else:
+        alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES)
+    baselines = alike[
+        (alike[col.FORECASTER] == BASELINE)
+        & (alike[col.TASK] == "agentic")
+        & alike[col.STATE_CONFIDENCE]
+        & (alike[col.SEARCHES] > 0).groupby(alike[col.RUN]).transform("any")
+    ]
+    if baselines.empty:
+        return baselines
+    shared = baselines[col.SAMPLE_ID].isin(board.rows[col.SAMPLE_ID])
+    run = shared.groupby(baselines[col.RUN], sort=False).sum().idxmax()
+    return baselines[baselines[col.RUN] == run]
+
+
+def _ranked(rows: pd.DataFrame, others: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Return the leaderboard of `rows`. Its tests are corrected for those against `others` too."""
+    if rows.empty:
+        return pd.DataFrame()
+    table = summarise(rows, [col.NAME], _figures)
+    table.insert(0, col.RANK, table[ranking_score(rows).column].rank(method="min").astype(int))
+    names = list(table[col.NAME])
+    wins = [
+        (pair.name, pair.other)
+        for pair in paired_tests(rows, others)
+        if pair.p_value <= ALPHA and pair.other in names
+    ]
+    table[col.BEST_RANK], table[col.WORST_RANK] = possible_ranks(names, wins)
+    table[col.BEATS_REFERENCE] = _differ_from_reference(rows) & (table[col.REFERENCE_SKILL] > 0)
+    return table
+
+
+def _figures(rows: pd.DataFrame) -> TableRow:
+    replied, first, suspected = answered_rows(rows), rows.iloc[0], is_suspected(rows)
+    status = worst_status(rows[col.CONTAMINATION].unique())
+    return {
+        **headline(rows),
+        **share_of(col.ANSWERED, rows[col.ANSWERED], rows),
+        **share_of(col.COVERAGE_ANSWERED, replied[col.COVERAGE], replied),
+        **mean_of(col.MLIS_ANSWERED, replied[col.MLIS], replied),
+        **scaled_scores(rows),
+        **skill_of(col.REFERENCE_SKILL, rows, ranking_score(rows).of_reference),
+        col.TOKENS: int(rows[col.TOKENS].sum()),
+        col.COST: _total_cost(rows),
+        col.CONTAMINATION: "suspected" if suspected and status != "contaminated" else status,
+        col.SUSPECTED: suspected,
+        col.EPOCHS: rows[col.EPOCH].nunique(),
+        col.CLUSTERS: rows[col.CLUSTER].nunique(),
+        col.TIMING: _timing(rows),
+        col.DAYS_AFTER_CUTOFF: days_after_cutoff(rows),
+        **{column: first[column] for column in _OF_RUN},
+    }
+
+
+def _differ_from_reference(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Return for each run whether its score clearly differs from the reference's."""
+    score = ranking_score(rows)
+    runs = (run.dropna(subset=score.of_reference) for _, run in rows.groupby(col.NAME, sort=False))
+    found = p_values([(run[score.column] - run[score.of_reference], run) for run in runs])
+    return pd.Series(holm(found) <= ALPHA)
+
+
+def _progress(rows: pd.DataFrame) -> TableRow:
+    questions = rows.drop_duplicates(col.SAMPLE_ID)
+    lower, upper = on_log_scale(answered_rows(rows), col.LOWER, col.UPPER)
+    pending = questions[questions[col.STATUS] == "pending"]
+    due = list(pending[col.DUE].dropna())
+    today = utc_today().isoformat()
+    return {
+        col.QUESTIONS: len(questions),
+        **{name: int((questions[col.STATUS] == name).sum()) for name in _STATUSES},
+        **share_of(col.ANSWERED, rows[col.ANSWERED], rows),
+        col.MEDIAN_WIDTH: pd.Series(upper - lower).median() if len(lower) else math.nan,
+        col.TIMING: _timing(rows),
+        col.NOTES: rows[col.NOTES].iloc[0],
+        col.OVERDUE: sum(day <= today for day in due),
+        col.NEXT_DUE: min((day for day in due if day > today), default=""),
+        col.HELD: int((pending[col.HELD] != "").sum()),
+        col.DAYS_AFTER_CUTOFF: days_after_cutoff(rows),
+    }
+
+
+def _timing(rows: pd.DataFrame) -> str:
+    """Say whether a run's forecasts were made before their periods began. Blank if not open."""
+    timed = rows[rows[col.TIMING] != ""].drop_duplicates(col.SAMPLE_ID)
+    late = int((timed[col.TIMING] == "late").sum())
+    if timed.empty:
+        return ""
+    if 0 < late < len(timed):
+        return f"late on {late:,} of {len(timed):,}"
+    return "late" if late else "live"
+
+
+def _total_cost(rows: pd.DataFrame) -> float:
+    """Return what the rows cost, or NaN where the price of any is unknown."""
+    return float(rows[col.COST].sum(skipna=False))
+
+
+def _beside_baseline(board: Board) -> pd.DataFrame:
+    baseline, score = baseline_rows(board), board.score.column
+    rows = board.rows[~board.rows[col.RUN].isin(baseline[col.RUN])]
+    scores = rows[col.SAMPLE_ID].map(baseline.groupby(col.SAMPLE_ID)[score].mean())
+    rows = rows[[col.NAME, col.CLUSTER, col.SAMPLE_ID, col.QUANTILES, score]].assign(
+        baseline=scores
+    )
+    return rows.dropna(subset="baseline")
+
+
+def _skill(rows: pd.DataFrame) -> TableRow:
+    score = ranking_score(rows)
+    return {
+        col.QUESTIONS: rows[col.SAMPLE_ID].nunique(),
+        **skill_of(col.SKILL, rows, "baseline"),
+        **mean_of(score.column, rows[score.column], rows),
+        **mean_of(score.of_baseline, rows["baseline"], rows),
+    }

@@ -1,20 +1,28 @@
 """States a board's result in plain sentences, for someone who has not met the benchmark."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.boards import Board
-from quantsight_tasks.analysis.display import cell, counted, heading, listed
-from quantsight_tasks.analysis.naming import level_text
+from quantsight_tasks.analysis.display import (
+    TableRow,
+    cell,
+    counted,
+    heading,
+    level_text,
+    listed,
+    rows_of,
+)
+from quantsight_tasks.analysis.report import Report, ReportPart
+from quantsight_tasks.analysis.sections import rankings
 from quantsight_tasks.analysis.statistics import are_too_few
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.scores import MIN_CLUSTERS, RELIABLE_CLUSTERS
 
 # A run that answers a smaller share of the questions than this is said to fail often.
-USUALLY_ANSWERS = 0.95
+_USUALLY_ANSWERS = 0.95
 
 
 def what_was_asked(board: Board) -> str:
@@ -59,7 +67,7 @@ def conclusions(leaderboard: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
 
     Where a run is suspected of memory, that comes first, and the others are judged.
     """
-    runs: list[Any] = leaderboard.to_dict("records")
+    runs = rows_of(leaderboard)
     if not runs:
         return []
     if any(run[col.SUSPECTED] for run in runs):
@@ -70,7 +78,7 @@ def conclusions(leaderboard: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
     failing = [
         f"{run[col.NAME]} (on {1 - run[col.ANSWERED]:.0%} of questions)"
         for run in runs
-        if run[col.ANSWERED] < USUALLY_ANSWERS
+        if run[col.ANSWERED] < _USUALLY_ANSWERS
     ]
     return sentences + _sentence_listing(
         "Often gave no readable answer, which counts as a miss:", failing
@@ -79,7 +87,7 @@ def conclusions(leaderboard: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
 
 def warnings(leaderboard: pd.DataFrame) -> list[str]:
     """Return the runs that may have known the outcomes. These go wherever the figures go."""
-    runs: list[Any] = leaderboard.to_dict("records")
+    runs = rows_of(leaderboard)
     exposed = [run[col.NAME] for run in runs if run[col.CONTAMINATION] == "contaminated"]
     suspected = [run[col.NAME] for run in runs if run[col.SUSPECTED]]
     late = [run[col.NAME] for run in runs if run[col.TIMING].startswith("late")]
@@ -95,7 +103,7 @@ def warnings(leaderboard: pd.DataFrame) -> list[str]:
 
 def unequal_days(leaderboard: pd.DataFrame) -> list[str]:
     """Return a warning if the runs forecast an open set on different days."""
-    runs: list[Any] = leaderboard.to_dict("records")
+    runs = rows_of(leaderboard)
     days = {run[col.NAME]: run[col.DAYS_AFTER_CUTOFF] for run in runs}
     days = {name: count for name, count in days.items() if pd.notna(count)}
     if len(set(days.values())) < 2:
@@ -109,7 +117,7 @@ def unequal_days(leaderboard: pd.DataFrame) -> list[str]:
 
 def remarks(leaderboard: pd.DataFrame) -> list[str]:
     """Return the runs whose contamination is unknown, and each run's notes."""
-    runs: list[Any] = leaderboard.to_dict("records")
+    runs = rows_of(leaderboard)
     unknown = [run[col.NAME] for run in runs if run[col.CONTAMINATION] == "unknown"]
     if len(set(unknown)) > 1 and not any(run[col.CONTAMINATION] == "clean" for run in runs):
         unknown = ["every model" if len(unknown) == len(runs) else "the other models"]
@@ -141,6 +149,25 @@ def limits(leaderboard: pd.DataFrame) -> list[str]:
     return sentences
 
 
+def scope_of(part: ReportPart) -> str:
+    """Return the set and the setting that a section's runs are from."""
+    board = part.board
+    setting = listed(part.table[col.SETTING].unique()) if part.section.spans_boards else board.title
+    scope = f"{board.study}. Setting: {setting}."
+    if board.is_open:
+        scope += f" {counted(board.rows[col.SAMPLE_ID].nunique(), 'question')} resolved so far."
+    return scope
+
+
+def caption_of(report: Report, part: ReportPart) -> list[str]:
+    """Return what lets a chart stand by itself: its set, its setting and any contamination."""
+    boards: list[Board] = [part.board]
+    if part.section.spans_boards:
+        boards = next(study for study in report.studies if part.board in study)
+    standings = pd.concat(report.table_of(rankings.leaderboard, board) for board in boards)
+    return [scope_of(part), *warnings(standings), *remarks(standings)]
+
+
 def _dates(board: Board, overdue: int, next_due: str) -> str:
     days = sorted(str(created)[:10] for created in board.forecasts[col.CREATED].unique())
     when = f"on {days[0]}" if days[0] == days[-1] else f"between {days[0]} and {days[-1]}"
@@ -154,7 +181,7 @@ def _dates(board: Board, overdue: int, next_due: str) -> str:
     return f"{text} A forecast's time is as its log reports it; nothing checks that."
 
 
-def _suspicion(runs: list[Any]) -> str:
+def _suspicion(runs: list[TableRow]) -> str:
     suspects = [run[col.NAME] for run in runs if run[col.SUSPECTED]]
     verb, scores = ("is", "its score") if len(suspects) == 1 else ("are", "their scores")
     return (
@@ -163,7 +190,7 @@ def _suspicion(runs: list[Any]) -> str:
     )
 
 
-def _standings(runs: list[Any], pairs: pd.DataFrame, is_rest: bool) -> list[str]:
+def _standings(runs: list[TableRow], pairs: pd.DataFrame, is_rest: bool) -> list[str]:
     """Judge the runs, which with `is_rest` are those that are left without the suspected ones."""
     if not runs:
         return []
@@ -185,7 +212,7 @@ def _standings(runs: list[Any], pairs: pd.DataFrame, is_rest: bool) -> list[str]
     ]
 
 
-def _ties(runs: list[Any], pairs: pd.DataFrame, model: str) -> list[str]:
+def _ties(runs: list[TableRow], pairs: pd.DataFrame, model: str) -> list[str]:
     if len(runs) == 1:
         return []
     if are_too_few(runs[0][col.CLUSTERS], len(pairs), "two-sided"):
@@ -198,11 +225,11 @@ def _ties(runs: list[Any], pairs: pd.DataFrame, model: str) -> list[str]:
     return _sentence_listing("Tied with it, within the noise:", tied) or clear_lead
 
 
-def _calibration(runs: list[Any], model: str) -> list[str]:
+def _calibration(runs: list[TableRow], model: str) -> list[str]:
     """Judge the answers that were given, since a missing answer says nothing of confidence."""
     target = runs[0][col.CONFIDENCE]
 
-    def shown(chosen: Iterable[Any]) -> list[str]:
+    def shown(chosen: Iterable[TableRow]) -> list[str]:
         return [f"{run[col.NAME]} ({run[col.COVERAGE_ANSWERED]:.0%})" for run in chosen]
 
     short = shown(run for run in runs if run[col.high(col.COVERAGE_ANSWERED)] < target)
@@ -220,7 +247,7 @@ def _calibration(runs: list[Any], model: str) -> list[str]:
     return [f"No {model}'s answers are clearly too narrow or too wide for the target."]
 
 
-def _against_reference(runs: list[Any], model: str) -> list[str]:
+def _against_reference(runs: list[TableRow], model: str) -> list[str]:
     better = [run[col.NAME] for run in runs if run[col.BEATS_REFERENCE]]
     if not better and all(pd.isna(run[col.low(col.REFERENCE_SKILL)]) for run in runs):
         return []

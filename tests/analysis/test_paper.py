@@ -32,7 +32,7 @@ from markdown_it import MarkdownIt
 
 from quantsight_tasks import __version__, agentic, context, interval_solver, mlis
 from quantsight_tasks.analysis import load_results
-from quantsight_tasks.analysis.paper_files import paper_files
+from quantsight_tasks.analysis.paper import paper_files
 from quantsight_tasks.analysis.report import build_report
 
 AWKWARD = r"a_b | *c* <b>d</b> [e](f) _g_ 50% & $h$ #1 {i} ~^ \input{j} k--l !`m"

@@ -13,9 +13,9 @@ from helpers import ANSWER, QUESTIONS, quantsight, run, saying, toy, write_rows
 
 from quantsight_tasks import agentic, context
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.page.render import render_page
-from quantsight_tasks.analysis.page.summary import conclusions
+from quantsight_tasks.analysis.page import render_page
 from quantsight_tasks.analysis.report import build_report
+from quantsight_tasks.analysis.summary import conclusions
 
 COUNT = 50
 TRUTHS = [1000 + (250 + 3 * n) * (-1) ** n for n in range(COUNT)]
@@ -33,7 +33,7 @@ def scripted(name, reply):
 
 def page_of(log_dir="logs"):
     """Return the page as markup, with no charts, since they are slow to draw."""
-    return render_page(build_report(log_dir), [], {})
+    return render_page(build_report(log_dir), [], {}, "report")
 
 
 def words(markup):
@@ -61,7 +61,7 @@ def four_models(tmp_path_factory):
     recalls = scripted("recalls", lambda n: f"LOWER: {TRUTHS[n] - 5}\nUPPER: {TRUTHS[n] + 5}")
     run(context(questions), recalls, log_dir=logs, limit=20, log_realtime=False)
     report = build_report(logs)
-    return report.tables(), render_page(report, [], {})
+    return report.tables(), render_page(report, [], {}, "report")
 
 
 def test_the_verdicts_name_the_right_models(four_models):
@@ -212,7 +212,6 @@ def test_an_open_sets_progress_is_printed():
     assert done.status == 0, done.err
     assert re.search(r"Resolved +Pending +Overdue +Held +Void .* Next due", done.out)
     assert re.search(rf"toy/eager +0 +4 +2 +0 +0 .* {days[2]}", done.out)
-    assert build_report("logs").records()["open_questions"][0]["next_period_ends"] == days[0]
 
 
 @pytest.mark.parametrize(

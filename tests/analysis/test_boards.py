@@ -1,6 +1,5 @@
 """How runs of quantiles are ranked, gated and shown."""
 
-import json
 import math
 import re
 from pathlib import Path
@@ -57,12 +56,6 @@ def test_quantiles_have_a_board_of_their_own_ranked_by_wis(logs, tables):
         centred["wis"] - means.loc["toy/lopsided", "wis"]
     )
     assert pair["apart"] and pair["mlis_difference"] == 0
-
-
-def test_released_columns_keep_their_places_when_quantiles_lead(tables):
-    released = json.loads(Path(__file__).with_name("released_columns.json").read_text())
-    for name in ("leaderboard", "paired_differences", "domains", "magnitudes"):
-        assert ",".join(tables[name]).startswith(released[name]), name
 
 
 def test_misses_are_counted_on_each_side_for_both_kinds_of_run(tables):

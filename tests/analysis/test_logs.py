@@ -1,4 +1,4 @@
-"""Logs that were changed with Inspect's own functions."""
+"""Logs that were changed with Inspect's own functions, or written by a later release."""
 
 import math
 from pathlib import Path
@@ -18,6 +18,7 @@ from inspect_ai.scorer import Score, ScoreEdit, mean, scorer
 
 from quantsight_tasks import context, mlis
 from quantsight_tasks.analysis import load_results
+from quantsight_tasks.upgrade import FORMAT, FORMAT_KEY
 
 SAID = "edited scores in 1 sample, such as q1"
 
@@ -110,3 +111,12 @@ def test_an_invalidated_run_is_not_ranked_through_its_scored_copy(live_log, capl
     resolve(q1=151)
     invalidate(live_log)
     assert load_results("logs").empty and "invalidated" in caplog.text
+
+
+def test_a_log_of_a_later_format_is_left_out_with_the_reason(small_set, caplog):
+    log = read_eval_log(run(context(small_set), saying(ANSWER)).location)
+    log.eval.metadata[FORMAT_KEY] = FORMAT + 1
+    write_eval_log(log)
+    assert load_results("logs").empty
+    assert f"it has format {FORMAT + 1}" in caplog.text
+    assert "Upgrade quantsight-tasks.\n" in caplog.text

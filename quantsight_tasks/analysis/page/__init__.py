@@ -1,1 +1,0 @@
-"""Renders the report as one offline HTML page."""
