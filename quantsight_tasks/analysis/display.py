@@ -117,14 +117,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def fill_template(package: str, name: str, **values: object) -> str:
-    """Return a page from a package's `templates` folder. Each gets the one `style` sheet."""
+def fill_template(package: str, name: str, *, trim: bool, **values: object) -> str:
+    """Return a page from a package's `templates` folder. Each gets the one `style` sheet.
+
+    With `trim`, the space and the line break around a template's tags are left out.
+    """
     templates = Environment(
         loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        trim_blocks=trim,
+        lstrip_blocks=trim,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates.get_template(name).render(values, style=asset("page.css"))

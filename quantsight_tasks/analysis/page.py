@@ -105,6 +105,7 @@ def render_page(
     return fill_template(
         __package__,
         "page.html",
+        trim=True,
         studies=[_study(report, boards, drawings) for boards in report.studies],
         unranked=report.unranked,
         viewer_command=shlex.join([_program("inspect"), "view", "--log-dir", report.log_dir]),

@@ -120,9 +120,9 @@ def league_results(rounds: Sequence[Round]) -> pd.DataFrame:
     tables = []
     with progress("Scoring rounds", len(rounds)) as advance:
         for round in rounds:
-            tables.append(_round(round, SetOutcomes(stored, held, round.schedule)))
+            tables.append(_scored(_round(round, SetOutcomes(stored, held, round.schedule))))
             advance(1)
-    rows = _scored(pd.concat(tables, ignore_index=True))
+    rows = pd.concat(tables, ignore_index=True)
     # A skip scores the cap.
     capped = np.where(rows[col.ANSWERED] == 1, np.fmin(rows[col.SCALED_WIS], CAP), CAP)
     rows[col.SCALED_WIS] = np.where(rows[col.TRUTH].isna(), np.nan, capped)

@@ -64,6 +64,7 @@ def render_page(
     return fill_template(
         __package__,
         "site.html",
+        trim=False,
         settings=settings,
         mark=RULE_MARK,
         cap=CAP,
