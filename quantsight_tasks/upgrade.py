@@ -1,7 +1,8 @@
 """Adapts what earlier releases stored, as it is read. The files themselves are never changed.
 
-Nothing else knows of earlier formats, but for `retrieval/format_1.py`: converting an index would
-change its ranking and its hash. Formats 1 to 4 state no number, and are told by the keys they lack.
+Formats 1 to 4 state no number, and are told by the keys that they lack. An index has numbers of its
+own, and its first format is searched as it is by `retrieval/format_1.py`, since converting it would
+change its ranking and its hash.
 """
 
 import json
@@ -12,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.records import Question
+from quantsight_tasks.hashing import text_hash
+from quantsight_tasks.records import Question, interval_levels
 
 # Manifests, outcomes and logs state their format under this key.
 FORMAT_KEY = "quantsight_format"
@@ -20,14 +22,32 @@ FORMAT = 5
 
 # The first editions state no number. They are told by the hash of their questions, since a user's
 # folder may have any of their names.
-SHOWED_REVISED_HISTORY = {
+_SHOWED_REVISED_HISTORY = {
     "f6751885fd76ab07",  # open-2025
     "bdaee79ad86fe783",  # open-2026
     "89ff4d5ed5307493",  # world-2025
     "d62180d7a2b57d26",  # world-2026
 }
-FIRST_EDITIONS = {*SHOWED_REVISED_HISTORY, "7209d47cf5dc7017"}  # news-2025
+_FIRST_EDITIONS = {*_SHOWED_REVISED_HISTORY, "7209d47cf5dc7017"}  # news-2025
 _REPLACED_BY = {"open-2025": "world-2025", "open-2026": "world-2026"}
+_LONGEST_PERIODS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 367}
+# Up to `_CHECKED_UNTIL`, the mirror of Wikipedia edited pages after the day of its newest page only
+# in these spells, each given by that day and the day of the last such edit.
+_STALLS = {
+    date(2025, 1, 31): date(2025, 2, 2),
+    date(2025, 2, 18): date(2025, 2, 22),
+    date(2025, 8, 24): date(2025, 8, 25),
+    date(2026, 3, 26): date(2026, 3, 27),
+    date(2026, 4, 25): date(2026, 4, 28),
+}
+_CHECKED_UNTIL = date(2026, 8, 21)
+_ASSUMED_STALL = timedelta(days=7)
+
+_Line = dict[str, Any]
+
+
+class _NotFromLog(str):
+    """Marks a value that the running task worked out. A retry overwrites it with its log's."""
 
 
 def check_format(stored: object, what: object) -> None:
@@ -37,6 +57,9 @@ def check_format(stored: object, what: object) -> None:
             f"{what} has format {stored[FORMAT_KEY]!r}, and this release reads up to {FORMAT}. "
             "Upgrade quantsight-tasks."
         )
+
+
+# Sets.
 
 
 def refuse_withdrawn(name: str) -> None:
@@ -50,33 +73,7 @@ def refuse_withdrawn(name: str) -> None:
 
 def edition(stated: int | None, questions_hash: str) -> int | None:
     """Return the edition of a set, or of a run on it."""
-    return stated or (1 if questions_hash in FIRST_EDITIONS else None)
-
-
-def first_format_inputs(metadata: Mapping[str, Any]) -> str:
-    """Return the `inputs` of a log of format 1, which only its samples state."""
-    return "+".join(filter(None, [metadata.get("questions_hash"), metadata.get("index_hash")]))
-
-
-class _NotFromLog(str):
-    """Marks a value that the running task worked out. A retry overwrites it with its log's."""
-
-
-def watched_for_retry(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Return a new task's metadata, marked so that `starting_inputs` sees what is overwritten."""
-    return metadata | {key: _NotFromLog(metadata[key]) for key in ("questions_hash", "inputs")}
-
-
-def starting_inputs(metadata: Mapping[str, Any]) -> str:
-    """Return the `inputs` of a run that is starting: on a retry, those of the retried log."""
-    is_retry = not isinstance(metadata.get("questions_hash"), _NotFromLog)
-    # A log of format 1 has no `inputs` with which to overwrite ours.
-    if is_retry and isinstance(metadata.get("inputs"), _NotFromLog):
-        return first_format_inputs(metadata)
-    return str(metadata.get("inputs", ""))
-
-
-_LONGEST_PERIODS = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 367}
+    return stated or (1 if questions_hash in _FIRST_EDITIONS else None)
 
 
 def with_current_imports(catalogue_code: bytes) -> bytes:
@@ -104,7 +101,64 @@ def unfrozen_period(question: Question) -> str:
     return next(name for name, most in _LONGEST_PERIODS.items() if days < most)
 
 
-_Line = dict[str, Any]
+# Logs. `metadata` is always a log's own.
+
+
+def logged_inputs(metadata: Mapping[str, Any]) -> str:
+    """Return the `inputs` that every sample of a log must state."""
+    return metadata.get("inputs") or _first_format_inputs(metadata)
+
+
+def watched_for_retry(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Return a new task's metadata, marked so that `starting_inputs` sees what is overwritten."""
+    return metadata | {key: _NotFromLog(metadata[key]) for key in ("questions_hash", "inputs")}
+
+
+def starting_inputs(metadata: Mapping[str, Any]) -> str:
+    """Return the `inputs` of a run that is starting: on a retry, those of the retried log."""
+    is_retry = not isinstance(metadata.get("questions_hash"), _NotFromLog)
+    # A log of format 1 has no `inputs` with which to overwrite ours.
+    if is_retry and isinstance(metadata.get("inputs"), _NotFromLog):
+        return _first_format_inputs(metadata)
+    return str(metadata.get("inputs", ""))
+
+
+def logged_quantiles(score: Mapping[str, Any], confidence: float) -> Sequence[Sequence[float]]:
+    """Return the levels and values in a score's metadata. Formats 1 and 2 have only bounds."""
+    if "quantiles" in score or score.get("lower") is None:
+        return list(score.get("quantiles", []))
+    return list(zip(interval_levels(confidence), (score["lower"], score["upper"]), strict=True))
+
+
+def unlogged_set_paths(task_args: Mapping[str, Any], log_folder: Path) -> list[Path]:
+    """Return where the open set of a log of format 2 may be. It has only the argument as typed."""
+    argument = str(task_args.get("questions"))
+    return [one / argument for one in (log_folder, *log_folder.parents, Path.cwd())]
+
+
+def notes_on_copies(
+    copies: Iterable[Mapping[str, Any]], answers: Mapping[str, float | None]
+) -> list[str]:
+    """Return a note if a scored copy of format 2, which can't name its set, disagrees with it."""
+    hashes = {metadata["outcomes_hash"] for metadata in copies if not metadata["questions_file"]}
+    if hashes and hashes != {text_hash(repr(sorted(answers.items())))}:
+        return ["its scored copy has other outcomes than its set, so resolve the set again"]
+    return []
+
+
+def notes_on_edition(metadata: Mapping[str, Any]) -> list[str]:
+    """Return a note if a run is on the first edition of a bundled set."""
+    return ["on a first edition, which has known faults"] if _is_first_edition(metadata) else []
+
+
+def saw_revised_history(metadata: Mapping[str, Any], task: str) -> bool:
+    """Return whether a run could see figures that were revised after its cutoff."""
+    # The first `news-2025` had no such questions, but its corpus held the first `world-2025`'s.
+    could_see = metadata["questions_hash"] in _SHOWED_REVISED_HISTORY or task == "agentic"
+    return _is_first_edition(metadata) and could_see
+
+
+# Outcomes and leagues.
 
 
 def outcome_lines(
@@ -126,7 +180,7 @@ def outcome_lines(
 
 
 def untargeted_key(question: Question) -> tuple[str, str, None, None]:
-    """Return the key of such a line whose question has left the file, but is still in a log."""
+    """Return the key of a line of format 2 whose question has left the file, but is still in a log."""
     return question.id, question.question, None, None
 
 
@@ -146,21 +200,7 @@ def site_on_trust(round_formats: Iterable[int], has_later_files: bool) -> str:
     return ""
 
 
-def _asked(line: _Line) -> str:
-    return repr([line.get("id"), line.get("question")])
-
-
-# Up to `_CHECKED_UNTIL`, the mirror of Wikipedia edited pages after the day of its newest page only
-# in these spells, each given by that day and the day of the last such edit.
-_STALLS = {
-    date(2025, 1, 31): date(2025, 2, 2),
-    date(2025, 2, 18): date(2025, 2, 22),
-    date(2025, 8, 24): date(2025, 8, 25),
-    date(2026, 3, 26): date(2026, 3, 27),
-    date(2026, 4, 25): date(2026, 4, 28),
-}
-_CHECKED_UNTIL = date(2026, 8, 21)
-_ASSUMED_STALL = timedelta(days=7)
+# Indexes.
 
 
 def late_edits(page_days: set[date]) -> dict[date, date]:
@@ -168,3 +208,16 @@ def late_edits(page_days: set[date]) -> dict[date, date]:
     newest = max(page_days, default=date.min)
     last_edit = _STALLS.get(newest, newest) if newest <= _CHECKED_UNTIL else newest + _ASSUMED_STALL
     return dict.fromkeys(page_days, last_edit)
+
+
+def _first_format_inputs(metadata: Mapping[str, Any]) -> str:
+    """Return the `inputs` of a log of format 1, which only its samples state."""
+    return "+".join(filter(None, [metadata.get("questions_hash"), metadata.get("index_hash")]))
+
+
+def _asked(line: _Line) -> str:
+    return repr([line.get("id"), line.get("question")])
+
+
+def _is_first_edition(metadata: Mapping[str, Any]) -> bool:
+    return not metadata["edition"] and metadata["questions_hash"] in _FIRST_EDITIONS

@@ -1,9 +1,11 @@
 """The names that programs import, and what importing them costs."""
 
+import ast
 import inspect
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 import yaml
@@ -65,6 +67,20 @@ def test_the_public_names(module, signatures, others):
 
 def test_the_fields_of_a_question():
     assert list(quantsight_tasks.Question.model_fields) == QUESTION_FIELDS.split()
+
+
+def test_zero_shot_loads_few_modules_and_nothing_of_search():
+    loaded = modules_after("from quantsight_tasks import zero_shot; zero_shot()")
+    ours = {name for name in loaded if name.startswith("quantsight_tasks")}
+    assert "quantsight_tasks.solver" in ours and "quantsight_tasks.retrieval" not in ours
+    assert len(ours) <= 35
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(file.read_bytes()) for file in (ROOT / "quantsight_tasks").rglob("*.py"))
+    classes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    counts = Counter(node.name.lstrip("_") for node in classes)
+    assert counts["Question"] and [name for name in counts if counts[name] > 1] == []
 
 
 def test_the_entry_point_imports_nothing_heavy():

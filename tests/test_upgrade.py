@@ -136,3 +136,9 @@ def test_a_stored_keyword_file_is_read_and_an_older_one_is_replaced(format_2):
 
 def test_what_a_round_has_spent_is_read():
     assert Payments(ROOT / "tests" / "fixtures" / "format-4" / "spent.txt", 10).total() == 10
+
+
+def test_a_logged_question_keeps_its_stored_outcome_once_it_has_left_the_set(format_2):
+    write_rows("2/open/questions.jsonl", read_rows("2/open/questions.jsonl")[1:])
+    shutil.rmtree("2/open-logs/resolved")
+    assert list(load_results(format_2[1])["truth"].dropna()) == [137, 137]

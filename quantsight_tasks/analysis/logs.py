@@ -30,8 +30,7 @@ from quantsight_tasks.records import Forecast, Question, RunRecord, SampleRecord
 from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.scores import score_arrays
-from quantsight_tasks.upgrade import check_format, edition
-from quantsight_tasks.upgrade_analysis import logged_inputs, logged_quantiles
+from quantsight_tasks.upgrade import check_format, edition, logged_inputs, logged_quantiles
 
 # Our three tasks, from the one that knows least to the one that knows most.
 SETTINGS = ("zero_shot", "context", "agentic")

@@ -18,7 +18,7 @@ from quantsight_tasks.sets.outcomes import (
     read_outcomes,
     target_key,
 )
-from quantsight_tasks.upgrade_analysis import notes_on_copies, unlogged_set_paths
+from quantsight_tasks.upgrade import notes_on_copies, unlogged_set_paths
 
 _FROM_COPIES = "its set was not found, so its outcomes are those of its scored copy"
 _OVERRULED = (

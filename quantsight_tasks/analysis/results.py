@@ -40,7 +40,7 @@ from quantsight_tasks.records import Forecast, Question
 from quantsight_tasks.scores import Scores, reference_width, score_arrays
 from quantsight_tasks.sets.outcomes import LEAGUE_FILE, held_path, outcomes_path, read_outcomes
 from quantsight_tasks.sets.rounds import Entry, Round, read_rounds, witness
-from quantsight_tasks.upgrade_analysis import notes_on_edition, saw_revised_history
+from quantsight_tasks.upgrade import notes_on_edition, saw_revised_history
 
 # The most that one question's scaled WIS counts for, so that one slip can't decide a season.
 CAP = 2.5

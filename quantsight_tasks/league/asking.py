@@ -26,8 +26,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from pydantic import TypeAdapter
 
 from quantsight_tasks import upgrade
-from quantsight_tasks.analysis.forecasts import LoggedForecast, read_forecasts
-from quantsight_tasks.analysis.logs import Log, find_logs
+from quantsight_tasks.analysis.logs import Log, LoggedSample, find_logs, read_samples
 from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.errors import TaskError, UserError
 from quantsight_tasks.files.writing import write_bytes
@@ -198,7 +197,7 @@ def _ask(round: Round, turn: _Turn, ahead: list[Entrant], logs: Path, limit: flo
     task = task_with(task, solver=solver(name="within_cap")(lambda: solve)())
     with watching_disk(log_dir), _cache_in(kept) as cache:
         forecasts = _forecasts(task, log_dir, cache, turn)
-    errors = [one.sample.error for one in forecasts if one.sample.error]
+    errors = [one.error for one in forecasts if one.error]
     if any(_CAP_REACHED in error for error in errors):
         raise UserError(_CAP_REACHED)
     if errors:
@@ -206,7 +205,7 @@ def _ask(round: Round, turn: _Turn, ahead: list[Entrant], logs: Path, limit: flo
         if not entrant.count_errors or len(errors) == len(forecasts):
             raise UserError(cause)
         say(f"{entrant.name} is entered, although {cause}")
-    sent = next((one.record.reasoning_effort for one in forecasts if not one.sample.error), None)
+    sent = next((one.record.reasoning_effort for one in forecasts if not one.error), None)
     settings = [run.model, run.task, sent and f"{sent} effort", web and "web search"]
     return Entry(
         name=entrant.name,
@@ -219,7 +218,7 @@ def _ask(round: Round, turn: _Turn, ahead: list[Entrant], logs: Path, limit: flo
     )
 
 
-def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: _Turn) -> list[LoggedForecast]:
+def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: _Turn) -> list[LoggedSample]:
     """Ask a task's questions, and ask again those that fail while the turn lasts."""
     # Inspect would stop at a log that was left half written. Its replies are kept anyway.
     for torn in find_logs(log_dir)[1]:
@@ -238,7 +237,7 @@ def _forecasts(task: Task, log_dir: str, cache: CachePolicy, turn: _Turn) -> lis
             **_PATIENCE,  # type: ignore[arg-type]
         )
         if not log.error:
-            forecasts = read_forecasts(Log(log.location, log, 0), count_errors=True)
+            forecasts = read_samples(Log(log.location, log, 0), count_errors=True)
         if is_done or turn.ran_out:
             break
     if log.error and not forecasts:

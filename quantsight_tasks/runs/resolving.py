@@ -205,13 +205,11 @@ def resolve_set(
 def _read_origin(resolver: Resolver, rules: Rules, questions: Sequence[Question]) -> None:
     """Read the table or the sources that a set was made from."""
     assert rules.origin
-    ledger, looks, today = resolver.ledger, resolver.looks, resolver.today
+    stored, looks, today = resolver.ledger.stored, resolver.looks, resolver.today
     watched = [one for one in questions if is_watched(one, rules, looks, today)]
     if table := rules.origin.table:
-        where = resolver.data_dir
-        ledger.add_readings(
-            table_outcomes(table, rules, watched, ledger.stored, looks, where, today)
-        )
+        found = table_outcomes(table, rules, watched, stored, looks, resolver.data_dir, today)
+        resolver.ledger.add_readings(found)
         return
     resolver.want(watched, rules)
     catalogues, declared = rules.origin.catalogues, set[str]()

@@ -18,7 +18,6 @@ from quantsight_tasks.analysis.logs import (
     value_hash,
 )
 from quantsight_tasks.analysis.outcomes import asked_in, set_file
-from quantsight_tasks.analysis.scores import is_edited
 from quantsight_tasks.files.writing import atomic_write
 from quantsight_tasks.progress import progress, say
 from quantsight_tasks.questions import QuestionSet
@@ -48,7 +47,7 @@ def write_scored_copies(question_set: QuestionSet, stored: Outcomes, log_dir: Pa
     this_hash = asked_hash(question_set.questions)
     with progress("Scoring runs", len(runs)) as advance:
         for run in runs:
-            asked = {forecast.question.id: forecast.question for forecast in run.forecasts}
+            asked = {forecast.question.id: forecast.question for forecast in run.samples}
             own, home = asked_in(question_set, run), set_file(run)
             # Another set may share questions with this one, and keeps its own runs.
             if home not in (None, question_set.file) and run.log.record.asked_hash != this_hash:
@@ -59,7 +58,7 @@ def write_scored_copies(question_set: QuestionSet, stored: Outcomes, log_dir: Pa
             if own:
                 copies.runs += 1
                 answers = {id: one.answer for id in asked if (one := stored.of(asked[id]))}
-                for note in edit_notes(filter(is_edited, run.forecasts)):
+                for note in edit_notes(run.samples):
                     say(f"{run.log.name}: {note}.")
                 if edited := next(filter(is_edited_copy, run.copies), None):
                     reason = "it was edited, so it is kept as it is; move it away to get a new one"
@@ -76,7 +75,7 @@ def _copy(run: Run, answers: dict[str, float | None], questions_file: Path, log_
     log = run.log
     name = f"{Path(log.name).stem}-resolved.eval"
     path = log_dir / (log.name if log.is_copy else f"{_COPIES_FOLDER}/{name}")
-    pairs = [one.forecast.as_pairs() for one in run.forecasts]
+    pairs = [one.forecast.as_pairs() for one in run.samples]
     made_from = {
         "copy_of_task": log.run_id,
         "copy_of_eval": log.record.copy_of_eval or log.header.eval.eval_id,
@@ -106,7 +105,7 @@ def _copy(run: Run, answers: dict[str, float | None], questions_file: Path, log_
 def _scored(run: Run, answers: dict[str, float | None]) -> EvalLog:
     """Return a run's log, with its stored forecasts scored on these answers. No reply is read."""
     log = read_eval_log(run.log.header.location)
-    forecasts = {(one.sample.id, one.sample.epoch): one for one in run.forecasts}
+    forecasts = {(one.id, one.epoch): one for one in run.samples}
     samples = log.samples or []
     for sample in samples:
         forecast, id = forecasts[sample.id, sample.epoch], str(sample.id)
@@ -122,7 +121,7 @@ def _scored(run: Run, answers: dict[str, float | None]) -> EvalLog:
     log.samples = [sample for sample in samples if not sample.error]
     if log.samples:
         has_answers = any(sample.target for sample in log.samples)
-        scorers = scorers_for(has_answers, run.forecasts[0].forecast.asks_quantiles)
+        scorers = scorers_for(has_answers, run.samples[0].forecast.asks_quantiles)
         log = inspect_ai.score(
             log, scorers, model="none/none", action="overwrite", display="none", copy=False
         )

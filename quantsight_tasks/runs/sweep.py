@@ -13,8 +13,7 @@ from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig
 
 from quantsight_tasks.agentic import agentic
-from quantsight_tasks.analysis.forecasts import LoggedForecast
-from quantsight_tasks.analysis.logs import Log, find_logs, read_runs
+from quantsight_tasks.analysis.logs import Log, LoggedSample, find_logs, read_runs
 from quantsight_tasks.context import context
 from quantsight_tasks.defaults import BASELINE, DEFAULT_EFFORT
 from quantsight_tasks.errors import UserError
@@ -269,23 +268,23 @@ def _warn_of_other_token_limits(sweep: Sweep, tasks: Mapping[PlannedRun, Task]) 
             )
 
 
-def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[LoggedForecast]]:
+def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[LoggedSample]]:
     """Return the paid samples in a folder, by model, task, effort and kind of forecast."""
-    trials: dict[tuple[str, str, str, bool], list[LoggedForecast]] = {}
+    trials: dict[tuple[str, str, str, bool], list[LoggedSample]] = {}
     # A log that can't be ranked is no guide either.
     for run in read_runs(find_logs(log_dir)[0], count_errors=True)[0]:
         if not (spec := run.log.header.eval).solver:
-            quantiles = run.forecasts[0].record.asks_quantiles
+            quantiles = run.samples[0].record.asks_quantiles
             # As it was asked for, since a model without the setting was sent none.
             effort = run.config.reasoning_effort or spec.task_args.get("effort", "default")
             trials.setdefault((spec.model, run.log.task, effort, quantiles), []).extend(
-                one for one in run.forecasts if one.sample.model_usage and not one.sample.error
+                one for one in run.samples if one.model_usage and not one.error
             )
     return trials
 
 
 def _estimate(
-    run: PlannedRun, questions: Sequence[Question], trial: Sequence[LoggedForecast], prices: Prices
+    run: PlannedRun, questions: Sequence[Question], trial: Sequence[LoggedSample], prices: Prices
 ) -> CostEstimate:
     has_trial = len(trial) >= _MIN_TRIAL_SAMPLES
     if run.model == BASELINE:

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 from quantsight_tasks.records import Question
 
 _COLUMNS = ("id", "question", "unit", "background", "resolution_criteria", "cutoff")
 # A spreadsheet runs a cell that starts so as a formula, or hides its first character.
-_UNSAFE_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+_UNSAFE_START = re.compile(r"[\t\r']|\s*[=+\-@]")
 
 
 def forecast_sheet(questions: list[Question], with_background: bool, to_fill: Sequence[str]) -> str:
@@ -28,4 +29,4 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 def spreadsheet_cell(cell: object) -> object:
     """Return a cell so that a spreadsheet shows its text as it is. Numbers stay numbers."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_UNSAFE_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and _UNSAFE_START.match(cell) else cell
