@@ -180,7 +180,7 @@ def outcome_lines(
 
 
 def untargeted_key(question: Question) -> tuple[str, str, None, None]:
-    """Return the key of a line of format 2 whose question has left the file, but is still in a log."""
+    """Return the key of a line of format 2 whose question is now only in a log."""
     return question.id, question.question, None, None
 
 

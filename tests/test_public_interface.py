@@ -91,7 +91,7 @@ def test_the_entry_point_imports_nothing_heavy():
 
 def test_nothing_private_of_inspects_is_used():
     private = re.compile(r"inspect_ai[\w.]*\._|(get_model\(\)|\bmodel|\bapi)\._")
-    files = (ROOT / "quantsight_tasks").rglob("*.py")
+    files = [*(ROOT / "quantsight_tasks").rglob("*.py"), *(ROOT / "tests").rglob("*.py")]
     assert [file.name for file in files if private.search(file.read_text())] == []
 
 

@@ -146,7 +146,7 @@ def _draw_charts(report: Report) -> list[_Drawing]:
     ]
     drawings = []
     # Altair would check each piece of each chart against its schema, which is slow.
-    with progress("_Drawing charts", len(wanted)) as advance, debug_mode(False):
+    with progress("Drawing charts", len(wanted)) as advance, debug_mode(False):
         for part, plot, file in wanted:
             caption = summary.caption_of(report, part)
             if wide := _svg(part, plot, caption, is_narrow=False):

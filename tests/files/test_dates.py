@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import time_machine
-from dateutil.parser import parser
+from dateutil.parser import DEFAULTPARSER, parserinfo
 from helpers import write_rows
 
 from quantsight_tasks import load_questions
@@ -17,7 +17,7 @@ from quantsight_tasks.retrieval.articles import ArticleReader
 def _clock(request, monkeypatch):
     with time_machine.travel(request.param):
         # dateutil reads the clock on import, when it makes its default parser.
-        monkeypatch.setattr("dateutil.parser._parser.DEFAULTPARSER", parser())
+        monkeypatch.setattr(DEFAULTPARSER, "info", parserinfo())
         yield
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+import anyio
 import inspect_ai
 import pytest
 import vendors
@@ -30,11 +31,9 @@ def settings(body):
     return effort or budget, body.get("max_output_tokens") or body.get("max_tokens")
 
 
-@pytest.fixture
-def sent(monkeypatch):
-    """The requests that reach a mock of every provider."""
-    # Inspect keeps each model's client, and one for a mock that has gone would retry for ever.
-    monkeypatch.setattr("inspect_ai.model._model._models", {})
+@pytest.fixture(scope="module")
+def vendor_mock():
+    """One mock of every provider, since Inspect keeps a model's client from test to test."""
     bodies = []
 
     def respond(request):
@@ -52,10 +51,26 @@ def sent(monkeypatch):
         return vendor(request, wants_search=False)
 
     with serving(respond) as url:
-        for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "SHOP"):
-            monkeypatch.setenv(f"{name}_API_KEY", "test")
-            monkeypatch.setenv(f"{name}_BASE_URL", f"{url}/v1" if name == "OPENAI" else url)
-        yield bodies
+        yield url, bodies
+
+
+@pytest.fixture
+def sent(vendor_mock, monkeypatch):
+    """The requests that reach the mock in this test."""
+    url, bodies = vendor_mock
+    bodies.clear()
+    for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "SHOP"):
+        monkeypatch.setenv(f"{name}_API_KEY", "test")
+        monkeypatch.setenv(f"{name}_BASE_URL", f"{url}/v1" if name == "OPENAI" else url)
+    yield bodies
+    anyio.run(forget_models)
+
+
+async def forget_models():
+    """Leave no client of this mock to a later sweep. Inspect keeps none that has been closed."""
+    for name in (GPT, CLAUDE, GEMINI, OLD_CLAUDE, "openai/gpt-4o"):
+        async with get_model(name):
+            pass
 
 
 @pytest.mark.parametrize(

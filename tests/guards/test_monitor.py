@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import sqlite3
+from zipfile import ZipFile
 
 import anyio
 import inspect_ai
@@ -23,7 +24,6 @@ from helpers import (
     write_rows,
 )
 from inspect_ai.log import read_eval_log, write_eval_log
-from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.model import ModelOutput
 from inspect_ai.solver import generate, solver
 
@@ -102,17 +102,19 @@ def test_a_sweep_stops_before_the_disk_fills_and_pays_for_nothing_twice(monkeypa
 )
 def test_a_sweep_retries_nothing_once_a_write_fails_for_room(monkeypatch, error):
     model, asked = failing_at("nowhere")
-    log_sample = EvalRecorder.log_sample
+    open_member, failed_at = ZipFile.open, []
 
-    async def write(*arguments, **options):
-        if len(asked) >= 5:
+    def open_or_fail(log, name, mode="r", **options):
+        if mode == "w" and len(asked) >= 5:
+            failed_at.append(len(asked))
             raise error
-        await log_sample(*arguments, **options)
+        return open_member(log, name, mode, **options)
 
-    monkeypatch.setattr(EvalRecorder, "log_sample", write)
+    # A log is a zip file, to which Inspect adds a few samples at a time.
+    monkeypatch.setattr(ZipFile, "open", open_or_fail)
     done = sweep_of_three_runs(model)
     assert done.status == 1 and f"The disk is full ({error!r})" in done.err
-    assert len(asked) <= 8
+    assert len(asked) <= min(failed_at[0] + 3, 20)
 
 
 def test_a_providers_full_disk_is_retried_like_any_of_its_errors(small_set):

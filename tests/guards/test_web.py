@@ -2,13 +2,13 @@
 
 import json
 
+import httpx
 import pytest
 import vendors
 from helpers import ANSWER, ARTICLES, QUESTIONS, Toy, run, saying, searching, write_rows
 from inspect_ai.model import ModelOutput, get_model
 from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import web_search
-from inspect_ai.tool._tools._web_search._tavily import TavilySearchProvider
 from servers import serving
 
 from quantsight_tasks import agentic, context
@@ -30,12 +30,14 @@ def service(open_set, monkeypatch):
     """The queries that reach a stand-in for Tavily, whose address can't be changed."""
     queries = []
 
-    async def search(self, query):
-        queries.append(query)
-        return "Ships come and go."
+    async def post(client, url, json, **options):
+        assert "tavily" in url
+        queries.append(json["query"])
+        found = {"answer": "Ships come and go.", "images": [], "results": [], "response_time": 0}
+        return httpx.Response(200, json=json | found, request=httpx.Request("POST", url))
 
     monkeypatch.setenv("TAVILY_API_KEY", "test")
-    monkeypatch.setattr(TavilySearchProvider, "search", search)
+    monkeypatch.setattr(httpx.AsyncClient, "post", post)
     return queries
 
 
