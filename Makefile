@@ -31,6 +31,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/inspect-evals-lint --task quantsight_tasks/agentic.py
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks

@@ -3,6 +3,8 @@
 `task.py` says how an eval works, and `__init__.pyi` where each public name is defined.
 """
 
+# inspect-evals-lint: ignore-file[IEFS003] -- `recall` names a folder, and `score` nests its task
+
 import lazy_loader
 
 __version__ = "0.4.0"

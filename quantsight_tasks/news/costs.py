@@ -91,7 +91,8 @@ class PaidModels:
         if self._estimate(role, tokens, REVIEW_TOKENS) > self.cap.left():
             self.is_stopped = True
             raise CapReached
-        output = await get_model(role=role).generate(list(messages), cache=_CACHE_FOREVER)
+        model = get_model(role=role, required=True)
+        output = await model.generate(list(messages), cache=_CACHE_FOREVER)
         if (call := calls_of_sample()[-1]).cache != "read":
             self.cap.spent += self._cost(call)
             self.usage += usage_of(call)

@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 import time_machine
 from helpers import ANSWER, SHARED, needs_shared, quantsight, run, saying, toy
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
 
 from quantsight_tasks import zero_shot
 from quantsight_tasks.analysis.results import read_results
@@ -21,7 +23,7 @@ from quantsight_tasks.recall.results import (
     judge_months,
     last_known_month,
 )
-from quantsight_tasks.recall.task import figure_to_sample, load_figures, read_answer, recall
+from quantsight_tasks.recall.task import closer, figure_to_sample, load_figures, read_answer, recall
 
 FIGURES = load_figures()
 COUNTS = Counter(figure.month for figure in FIGURES)
@@ -329,3 +331,10 @@ def test_a_refresh_that_reads_nothing_costs_nothing():
     calls = []
     done = quantsight("recall", "--model", toy(calls.append), "--refresh", "--data-dir", "data")
     assert (done.status, calls) == (1, []) and "None of the figures" in done.err
+
+
+@pytest.mark.parametrize(("reply", "value"), [("109", 1), ("110", 0), ("90", 0), ("no idea", 0)])
+def test_closer_counts_only_an_answer_that_beats_the_month_before(reply, value):
+    sample = Sample("How many?", metadata={"answer": 100, "previous": 90, "unit": "ships"})
+    log = run(Task([sample], scorer=closer()), saying(f"ANSWER: {reply}"))
+    assert log.samples[0].scores["closer"].value == value
