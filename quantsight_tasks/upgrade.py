@@ -52,7 +52,7 @@ class _NotFromLog(str):
 
 def check_format(stored: object, what: object) -> None:
     """Raise a `UserError` for a record from a later release, which we could misread."""
-    if isinstance(stored, Mapping) and stored.get(FORMAT_KEY, FORMAT) != FORMAT:
+    if isinstance(stored, Mapping) and stored.get(FORMAT_KEY, FORMAT) not in range(FORMAT + 1):
         raise UserError(
             f"{what} has format {stored[FORMAT_KEY]!r}, and this release reads up to {FORMAT}. "
             "Upgrade quantsight-tasks."

@@ -124,6 +124,14 @@ def test_a_set_from_a_loose_table_is_resolved_and_its_log_names_its_release():
     assert set(results["package_version"]) == {"0.3.0"}
 
 
+def test_a_set_its_outcomes_and_a_log_that_state_their_format_are_read():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-5", "5")
+    assert len(load_questions("5/set")) == 4
+    results = load_results("5/logs")
+    assert sorted(results["truth"].dropna()) == [540, 840]
+    assert set(results["package_version"]) == {"0.4.0"}
+
+
 def test_a_stored_keyword_file_is_read_and_an_older_one_is_replaced(format_2):
     before = search("dredging at Corvale", index="2/index")
     assert before[0]["text"].startswith("Corvale dredged")
