@@ -189,6 +189,11 @@ def payment(line: Sequence[Any]) -> Sequence[Any]:
     return [*line, None][:4]
 
 
+def last_uncapped_round(round_formats: Mapping[date, int]) -> date | None:
+    """Return the day of the last round that was opened before scores were capped, if any was."""
+    return max((day for day, format in round_formats.items() if format == 1), default=None)
+
+
 def site_on_trust(round_formats: Iterable[int], has_later_files: bool) -> str:
     """Return what is taken on trust of a league's site that can't be verified, or else "".
 

@@ -32,6 +32,7 @@ from quantsight_tasks.sets.rounds import (
     round_to_enter,
 )
 from quantsight_tasks.sets.sheet import csv_text, forecast_sheet
+from quantsight_tasks.upgrade import last_uncapped_round
 
 PAGE, BOARD_FILE, _SHEET_FILE = "site/index.html", "site/leaderboard.csv", "site/sheet.csv"
 # Marks a page whose tables are by the rule with the cap.
@@ -69,7 +70,7 @@ def render_page(
         mark=RULE_MARK,
         cap=CAP,
         min_answered=MIN_ANSWERED_PERCENT,
-        last_uncapped=max((one.terms.day for one in rounds if one.terms.format == 1), default=None),
+        last_uncapped=last_uncapped_round({one.terms.day: one.terms.format for one in rounds}),
         corrections=_corrections(league),
         now=(now := datetime.now(UTC)),
         taking=round_to_enter(rounds, now),
