@@ -50,9 +50,14 @@ class _NotFromLog(str):
     """Marks a value that the running task worked out. A retry overwrites it with its log's."""
 
 
-def check_format(stored: object, what: object) -> None:
-    """Raise a `UserError` for a record from a later release, which we could misread."""
-    if isinstance(stored, Mapping) and stored.get(FORMAT_KEY, FORMAT) not in range(FORMAT + 1):
+def is_later_format(stored: object) -> bool:
+    """Return whether a record is from a later release, so that we could misread it."""
+    return isinstance(stored, Mapping) and stored.get(FORMAT_KEY, FORMAT) not in range(FORMAT + 1)
+
+
+def check_format(stored: Any, what: object) -> None:
+    """Raise a `UserError` for a record from a later release. `what` names it."""
+    if is_later_format(stored):
         raise UserError(
             f"{what} has format {stored[FORMAT_KEY]!r}, and this release reads up to {FORMAT}. "
             "Upgrade quantsight-tasks."

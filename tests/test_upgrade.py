@@ -126,7 +126,11 @@ def test_a_set_from_a_loose_table_is_resolved_and_its_log_names_its_release():
 
 def test_a_set_its_outcomes_and_a_log_that_state_their_format_are_read():
     shutil.copytree(ROOT / "tests" / "fixtures" / "format-5", "5")
-    assert len(load_questions("5/set")) == 4
+    stored = Path("5/set/outcomes.jsonl").read_bytes()
+    # This also tells the log where its set has moved to.
+    table = ("--data-dir", ROOT / "tests" / "fixtures" / "format-4" / "later.csv")
+    done = quantsight("resolve", "5/set", "--log-dir", "5/logs", *table, "--json").json
+    assert (done["newly_resolved"], Path("5/set/outcomes.jsonl").read_bytes()) == (0, stored)
     results = load_results("5/logs")
     assert sorted(results["truth"].dropna()) == [540, 840]
     assert set(results["package_version"]) == {"0.4.0"}

@@ -30,7 +30,13 @@ from quantsight_tasks.records import Forecast, Question, RunRecord, SampleRecord
 from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.scores import score_arrays
-from quantsight_tasks.upgrade import check_format, edition, logged_inputs, logged_quantiles
+from quantsight_tasks.upgrade import (
+    check_format,
+    edition,
+    is_later_format,
+    logged_inputs,
+    logged_quantiles,
+)
 
 # Our three tasks, from the one that knows least to the one that knows most.
 SETTINGS = ("zero_shot", "context", "agentic")
@@ -222,7 +228,9 @@ def find_logs(location: str | Path) -> tuple[list[Log], list[Unranked]]:
         except Exception as error:  # A damaged file fails in any of several libraries.
             unreadable.append(Unranked(name, _unreadable(error)))
             continue
-        if log.is_ours or log.record.quantsight_format or _uses_our_scorers(log.header):
+        # A later release may have other scorers. Its log is kept, to be named as left out.
+        is_later = is_later_format(log.header.eval.metadata)
+        if log.is_ours or is_later or _uses_our_scorers(log.header):
             logs.append(log)
     return sorted(logs, key=_age), unreadable
 
