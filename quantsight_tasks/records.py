@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -276,6 +277,7 @@ class RunRecord(BaseModel):
         return {name: value for name, value in self if value or name == "index_hash"}
 
 
+@cache
 def interval_levels(confidence: float) -> tuple[float, float]:
     """Return the levels of the two quantiles that bound an interval."""
     return round((1 - confidence) / 2, 12), round((1 + confidence) / 2, 12)

@@ -7,8 +7,9 @@ the prompt asks for. Swapped bounds, and a reply that could mean two things, are
 """
 
 import math
-from functools import lru_cache
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer
 from inspect_ai.solver import TaskState
@@ -123,7 +124,7 @@ def answered() -> Scorer:
 
     async def score_answered(state: TaskState, target: Target) -> Score:
         sample = _score_sample(state, target)
-        is_open, value = sample.truth is None, sample.scores.answered
+        is_open, value = sample.truth is None, float(sample.forecast.interval is not None)
         return Score(
             value=value,
             answer=sample.answer,
@@ -167,12 +168,16 @@ def _read_reply(
     return Forecast.of_interval(interval, confidence)
 
 
-class _ScoredSample(NamedTuple):
+@dataclass(frozen=True)
+class _ScoredSample:
     record: SampleRecord
     forecast: Forecast
     why_unread: str
     truth: float | None
-    scores: Scores[float]
+
+    @cached_property
+    def scores(self) -> Scores[float]:
+        return score(self.forecast, self.record.as_question(self.truth))
 
     @property
     def answer(self) -> str:
@@ -187,8 +192,7 @@ def _score_sample(state: TaskState, target: Target, **overrides: bool) -> _Score
         forecast, why_unread = _sample_forecast(state, record), ""
     except ValueError as problem:
         forecast, why_unread = record.as_forecast(), str(problem)
-    scores = score(forecast, record.as_question(truth))
-    return _ScoredSample(record, forecast, why_unread, truth, scores)
+    return _ScoredSample(record, forecast, why_unread, truth)
 
 
 def _sample_forecast(state: TaskState, record: SampleRecord) -> Forecast:

@@ -5,6 +5,7 @@ Reports, leaderboards and the training reward score here too, and also use the s
 """
 
 import math
+from functools import cache
 from statistics import NormalDist
 from typing import Generic, NamedTuple, TypeVar, overload
 
@@ -214,7 +215,10 @@ def smooth_log(value: ArrayLike, floor: ArrayLike) -> Floats:
     [-2.0, -1.0, 0.0, 1.0]
     """
     x, f = np.asarray(value, dtype=float), np.asarray(floor, dtype=float)
-    outer = np.log(np.maximum(np.abs(x), f))
+    outer: Floats = np.log(np.maximum(np.abs(x), f))
+    # Most values need nothing else, and a reward is worked out for each reply in training.
+    if not (x < f).any():
+        return outer
     inner = np.log(f) + np.clip(x, -f, f) / f - 1
     mirrored = 2 * np.log(f) - 2 - outer
     logs: Floats = np.where(x >= f, outer, np.where(x <= -f, mirrored, inner))
@@ -259,6 +263,7 @@ def reference_quantiles(lower: ArrayLike, upper: ArrayLike, log_floor: ArrayLike
     return np.where(least >= 0, np.maximum(values, 0), values)
 
 
+@cache
 def z_score(confidence: float) -> float:
     """Return how many standard deviations a normal interval reaches to each side."""
     return NormalDist().inv_cdf((1 + confidence) / 2)

@@ -87,12 +87,13 @@ def prepare_task(
         with_background: Whether the prompt shows a question's background.
         open_index: For a task that searches, the function that opens its articles.
     """
+    search_tool = search_articles()
     try:
         arguments = read_arguments(given)
         question_set = load_set(arguments.questions, arguments.cutoff)
         questions = question_set.questions
         # A solver may bring other tools. Only these two are known to stay off the web.
-        safe_tools = [search_articles(), think()]
+        safe_tools = [search_tool, think()]
         contamination = ContaminationCheck(name, arguments, question_set, safe_tools)
         contamination.refuse_command_line_models()
         if arguments.web_search:
@@ -130,7 +131,8 @@ def prepare_task(
             # The cutoff is set in every task, since a solver may bring its own `search_articles`.
             set_limits(cutoff=SampleRecord.read(state.metadata).cutoff, effort=arguments.effort)
             if setting.search_rounds:
-                state = await _offer_search(state, generate, setting, index)
+                set_limits(index=index)
+                state = await _offer_search(state, generate, setting, search_tool)
             return state
 
         return solve
@@ -205,14 +207,13 @@ def record_run(question_set: QuestionSet, index_hash: str | None, label: str) ->
 
 
 async def _offer_search(
-    state: TaskState, generate: Generate, setting: Setting, index: "Index | None"
+    state: TaskState, generate: Generate, setting: Setting, search_tool: Tool
 ) -> TaskState:
     """Give a sample its search tools, and the limits that they keep under any solver."""
-    tools = [search_articles()] if index else []
+    tools = [search_tool] if setting.has_articles else []
     if setting.has_web:
         tools.append(offer_web_search(str(state.model), setting))
     state.tools = list(tools)
-    set_limits(index=index)
     limit_rounds(setting.search_rounds)
     # Inspect's `react` ignores a sample's tools, so one with ours takes its place, and runs here.
     if agent := _react_with(tools):
