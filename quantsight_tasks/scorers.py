@@ -202,10 +202,10 @@ def _sample_forecast(state: TaskState, record: SampleRecord) -> Forecast:
     if record.stored_forecast is None:
         return final_forecast(state, record)
     stored = record.as_forecast(record.stored_forecast)
-    if stored.quantiles and stored.asks_quantiles and not stored.nine:
-        raise ValueError("the stored forecast lacks some of the nine")
     if not stored.quantiles:
         raise ValueError("none was read when the forecast was made")
+    if stored.asks_quantiles and not stored.nine:
+        raise ValueError("the stored forecast lacks some of the nine")
     return stored
 
 

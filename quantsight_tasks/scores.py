@@ -71,12 +71,19 @@ def score(forecast: Forecast, question: Question) -> Scores[float]:
     >>> round(score(Forecast({}), question).mlis, 3)
     27.631
     """
+    values, nine = values_to_score(forecast, question)
+    scores = score_arrays(np.array(values, float), nine, question.log_floor, forecast.confidence)
+    return Scores._make(map(float, scores))
+
+
+def values_to_score(
+    forecast: Forecast, question: Question
+) -> tuple[list[float | None], list[float] | None]:
+    """Return one forecast's part of the `values` and the `nine` that `score_arrays` takes."""
     interval = forecast.interval
     lower, upper = (interval.lower, interval.upper) if interval else (None, None)
-    given = (lower, upper, question.answer, question.reference_lower, question.reference_upper)
     nine = (forecast.nine or [math.nan] * len(LEVELS)) if forecast.asks_quantiles else None
-    scores = score_arrays(np.array(given, float), nine, question.log_floor, forecast.confidence)
-    return Scores._make(map(float, scores))
+    return [lower, upper, question.answer, question.reference_lower, question.reference_upper], nine
 
 
 def score_arrays(

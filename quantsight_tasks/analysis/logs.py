@@ -27,9 +27,8 @@ from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.prices import Prices, cost_of
 from quantsight_tasks.progress import progress
 from quantsight_tasks.records import Forecast, Question, RunRecord, SampleRecord
-from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.replies.numbers import parse_number
-from quantsight_tasks.scores import score_arrays
+from quantsight_tasks.scores import score_arrays, values_to_score
 from quantsight_tasks.upgrade import (
     check_format,
     edition,
@@ -426,15 +425,9 @@ def _edited_ids(samples: list[LoggedSample]) -> list[str]:
 
     A log's summaries keep no history of edits, so the values are all there is to go by.
     """
-    values, nine, floors = [], [], []
-    for forecast, question in ((one.forecast, one.question) for one in samples):
-        bounds = (
-            (interval.lower, interval.upper) if (interval := forecast.interval) else (None, None)
-        )
-        # No logged score depends on the reference.
-        values.append([*bounds, question.answer, None, None])
-        nine.append(forecast.nine or [math.nan] * len(LEVELS))
-        floors.append(question.log_floor)
+    each = (values_to_score(one.forecast, one.question) for one in samples)
+    values, nine = zip(*each, strict=True)
+    floors = [one.question.log_floor for one in samples]
     asked = samples[0].record
     right = score_arrays(
         np.array(values, float).T, nine if asked.asks_quantiles else None, floors, asked.confidence

@@ -164,7 +164,7 @@ def _recalibrate(rows: pd.DataFrame, target: float) -> TableRow:
     after = with_interval(col.COVERAGE_AFTER) | with_interval(col.MLIS_AFTER)
     if np.isfinite(factors).all():
         reach = factors * half_width
-        scores = sum(interval_score_parts(centre - reach, centre + reach, truth, target))
+        scores = interval_score_parts(centre - reach, centre + reach, truth, target).total
         after = share_of(col.COVERAGE_AFTER, needed <= factors, rows)
         after |= mean_of(
             col.MLIS_AFTER, np.where(rows[col.ANSWERED] == 1, scores, rows[col.MLIS]), rows
