@@ -1,5 +1,7 @@
 """The time and memory that `league run` takes to rebuild a year: 52 rounds of 200, 10 entrants.
 
+That is every page and file of its site, from nothing.
+
 Also the time to rank 50 entrants over a season of `league_ranks`.
 """
 
@@ -19,6 +21,7 @@ from quantsight_tasks import load_questions
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.files.writing import write_json, write_json_lines
 from quantsight_tasks.league.standings import standings
+from quantsight_tasks.questions import CORPUS_FILE, MANIFEST_FILE, load_set
 from quantsight_tasks.scores import reference_quantiles
 from quantsight_tasks.sets.outcomes import Outcome, outcomes_path, write_outcomes
 from quantsight_tasks.sets.rounds import SEAL_FILE, TERMS_FILE, Entry, Round, Terms, midnight
@@ -29,7 +32,8 @@ MAX_SECONDS = 600
 
 def write_year(league):
     """Write sealed rounds of `world-2025`'s questions, moved in time, with made-up forecasts."""
-    (league / "league.toml").write_text("")
+    (league / "league.toml").write_text('contact = "the organiser"')
+    bulletins = load_set("world-2025").corpus.read_bytes()
     rng, pool, outcomes, previous = np.random.default_rng(0), load_questions("world-2025"), [], None
     names = ["reference", *(f"model-{number}" for number in range(1, ENTRANTS))]
     for week in range(ROUNDS):
@@ -41,17 +45,21 @@ def write_year(league):
         drawn = list({pool[n].series: pool[n] for n in rng.permutation(len(pool))}.values())
         drawn = [one.model_copy(update=dates) for one in drawn[:QUESTIONS]]
         assert len(drawn) == QUESTIONS
-        outcomes += [Outcome.of(one, one.answer, "", end) for one in drawn]
+        outcomes += [Outcome.of(one, one.answer, one.source, end) for one in drawn]
         write_json_lines(
             round.file, (q.model_copy(update={"answer": None}).as_row() for q in drawn)
         )
+        sources = {q.series.partition(".")[0]: {"redistributable": True} for q in drawn}
+        write_json(round.folder / MANIFEST_FILE, {"sources": sources})
+        (round.folder / CORPUS_FILE).write_bytes(bulletins)
         write_json(round.folder / TERMS_FILE, terms.model_dump(mode="json"))
         nine = {
             q.id: reference_quantiles(q.reference_lower, q.reference_upper, q.log_floor)
             for q in drawn
         }
         for name in names:
-            quantiles = {id: list(own * rng.lognormal(0, 0.02)) for id, own in nine.items()}
+            noise = 0 if name == "reference" else 0.02
+            quantiles = {id: list(own * rng.lognormal(0, noise)) for id, own in nine.items()}
             round.enter(Entry(name=name, kind="model", made_at=midnight(day), quantiles=quantiles))
         (round.folder / SEAL_FILE).write_bytes(round.hashes())
     write_outcomes(outcomes_path(round.file), outcomes)

@@ -199,17 +199,6 @@ def last_uncapped_round(round_formats: Mapping[date, int]) -> date | None:
     return max((day for day, format in round_formats.items() if format == 1), default=None)
 
 
-def site_on_trust(round_formats: Iterable[int], has_later_files: bool) -> str:
-    """Return what is taken on trust of a league's site that can't be verified, or else "".
-
-    Rounds of format 1 were ranked with no cap on a score. Their site stays so until the league is
-    next run, which seals its outcomes and marks its page.
-    """
-    if set(round_formats) == {1} and not has_later_files:
-        return "That the site, written under the earlier rule, was right by it."
-    return ""
-
-
 # Indexes.
 
 

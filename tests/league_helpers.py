@@ -30,6 +30,11 @@ def day(number):
     return FIRST_DAY + timedelta(days=number)
 
 
+ODD_NAME = '=<script>alert("A")</script>, & Co'
+ODD_NOTE = "@<img src=x onerror=alert(1)>"
+FIRST, SECOND, THIRD = (LEAGUE / "rounds" / str(day(number)) for number in (0, 7, 14))
+
+
 def daily_ships(until, since=FIRST_DAY - timedelta(days=200)):
     """Return each port's figures before a day. Those of the past never change."""
     days = pd.date_range(since, until - timedelta(days=1)).date
@@ -38,9 +43,10 @@ def daily_ships(until, since=FIRST_DAY - timedelta(days=200)):
     return table.stack().rename("value").to_csv()
 
 
-def publish(on, name="harbours", **options):
+def publish(on, name="harbours", redistributable=True, **options):
     text = daily_ships(on, **options)
-    declare('period = "day"', "cluster_by_series = true", name, lag_days=1, csv=text)
+    about = f"cluster_by_series = true\nredistributable = {json.dumps(redistributable)}"
+    declare('period = "day"', about, name, lag_days=1, csv=text)
     os.utime(Path("mine", name, "ships.csv"), (midnight(on).timestamp(),) * 2)
 
 
@@ -123,6 +129,17 @@ def filled_sheet(rows=QUESTIONS, values=NINE):
 def entrants(number=0):
     results = load_results(LEAGUE)
     return set(results.loc[results["round"] == str(day(number)), "name"])
+
+
+def correct(answers, round=FIRST):
+    pd.Series(answers, name="answer").rename_axis("id").to_csv("answers.csv")
+    assert quantsight("resolve", round, "--answers", "answers.csv", "--overwrite").status == 0
+
+
+def swap(path, old, new):
+    content = path.read_bytes()
+    assert old.encode() in content
+    path.write_bytes(content.replace(old.encode(), new.encode()))
 
 
 def git(*arguments):

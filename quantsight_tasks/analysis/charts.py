@@ -29,6 +29,7 @@ FEW_QUESTIONS = 20
 _BACKGROUND, _INK, _FAINT, _GRID, _ACCENT = "#ffffff", "#1b1f24", "#57606a", "#e3e7eb", "#0072b2"
 # Okabe and Ito's colours, which stay apart for colour-blind readers. Shapes repeat the message.
 _PALETTE = (_ACCENT, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", _INK)
+MAX_LINES = len(_PALETTE)
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 _FONT = "Arial, Helvetica, sans-serif"
 # Text is laid out larger than it is drawn, so that none is clipped in a reader's wider font.
@@ -279,6 +280,35 @@ def by_variant(table: pd.DataFrame, layout: ChartLayout, varied: str) -> Chart |
     for target in table[col.CONFIDENCE].unique() if col.CONFIDENCE in table else [layout.target]:
         panels[0] += _target_line("x", target)
     return _side_by_side(panels, layout)
+
+
+def relative_skill(table: pd.DataFrame, layout: ChartLayout) -> Chart | None:
+    """Return a dot for each ranked entrant of a league, with a line at the reference."""
+    names = {col.ENTRANT: col.NAME, col.RESOLVED: col.QUESTIONS}
+    ranked = table.dropna(subset=col.RANK).rename(columns=names)
+    if len(ranked) < 2:
+        return None
+    return _dots(ranked, layout, col.RELATIVE_SKILL) + _dashed_line("The reference", x=1)
+
+
+def skill_over_time(table: pd.DataFrame, layout: ChartLayout) -> Chart | None:
+    """Return a line for each of a league's first entrants, as far as the colours go."""
+    table = table[table[col.ENTRANT].isin(table[col.ENTRANT].unique()[:MAX_LINES])]
+    if table[col.ENTRANT].is_unique:
+        return None
+    table = _with_labels(table, 40, col.ENTRANT)
+    colour, shape = _colour_and_shape(table, f"{col.ENTRANT}_label", 1 if layout.is_narrow else 2)
+    days = sorted(set(table[col.ROUND]))
+    ticks = days[:: -(-len(days) // (3 if layout.is_narrow else 6))]
+    x = alt.X(f"{col.ROUND}:O", title="Round", axis=alt.Axis(values=ticks, labelAngle=0))
+    marks = _marks_of(table, [col.ENTRANT, col.ROUND, col.RELATIVE_SKILL])
+    y = _number_axis(alt.Y, col.RELATIVE_SKILL)
+    if table[col.RELATIVE_SKILL].max() > 3 * table[col.RELATIVE_SKILL].min():
+        y["scale"].type = "log"  # Or one poor entrant would flatten the others' lines.
+    marks = marks.encode(x, y, colour)
+    points = marks.mark_point(filled=True, opacity=1, size=min(70, 700 / len(days))).encode(shape)
+    lines = marks.mark_line(aria=False) + points + _dashed_line("The reference", y=1)
+    return lines.properties(width=285 if layout.is_narrow else 680, height=220)
 
 
 def _dots(

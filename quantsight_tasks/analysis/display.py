@@ -3,11 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from importlib.resources import files
 from typing import Any, cast
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.replies.numbers import format_number
@@ -127,22 +129,25 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def fill_template(package: str, name: str, *, trim: bool, **values: object) -> str:
-    """Return a page from a package's `templates` folder. Each gets the one `style` sheet.
+def fill_template(package: str, name: str, /, **values: object) -> str:
+    """Return a page from a package's `templates` folder."""
+    return _templates(package).get_template(name).render(values)
 
-    With `trim`, the space and the line break around a template's tags are left out.
-    """
+
+@cache
+def _templates(package: str) -> Environment:
     templates = Environment(
         loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=trim,
-        lstrip_blocks=trim,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return templates.get_template(name).render(values, style=asset("page.css"))
+    templates.globals |= {"asset": _asset, "counted": counted, "listed": listed}
+    return templates
 
 
-def asset(name: str) -> str:
-    """Return a style sheet or a script, for a page to carry inside."""
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+def _asset(name: str) -> Markup:
+    """Return one of the report's style sheets or scripts, for a page to carry inside."""
+    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))

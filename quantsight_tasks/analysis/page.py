@@ -20,7 +20,6 @@ from quantsight_tasks.analysis.charts import ChartLayout, as_svg
 from quantsight_tasks.analysis.commands import commands_to_fill, shell_line
 from quantsight_tasks.analysis.display import (
     TableRow,
-    asset,
     fill_template,
     heading,
     rows_of,
@@ -28,22 +27,23 @@ from quantsight_tasks.analysis.display import (
     worth_showing,
 )
 from quantsight_tasks.analysis.explorer import explorer_of
-from quantsight_tasks.analysis.paper import PAPER_FILES, methods, paper_files
+from quantsight_tasks.analysis.paper import methods, paper_files
 from quantsight_tasks.analysis.report import SECTIONS, Report, ReportPart
 from quantsight_tasks.analysis.sections import Plot, ablations, rankings
+from quantsight_tasks.analysis.typesetting import PAPER_FILES
 from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.files import btf
 from quantsight_tasks.progress import progress
 from quantsight_tasks.questions import DOWNLOADED_SET
 from quantsight_tasks.sets.sheet import spreadsheet_cell
 
-_PAGE = "index.html"
+PAGE = "index.html"
+_OF_LEAGUES = r"(live|replay)_[a-z_]+\.(csv|svg)"
 _MAX_ROWS_ON_PAGE = 1000
 # A longer table is folded, as is one that a chart shows.
 _MAX_UNFOLDED_ROWS = 30
 # A table of no more rows is printed on one sheet, as is any ranking.
 _MAX_UNBROKEN_ROWS = 12
-_SCRIPTS = ("page.js", "interval_chart.js", "explorer.js")
 _RANKINGS = (rankings.leaderboard, rankings.open_questions, rankings.common_questions)
 # The tables give these columns in their natural order, which is not that of the alphabet.
 _ALREADY_ORDERED = {col.MAGNITUDE, col.SETTING, col.EFFORT, col.LEVEL, col.BAND, col.HORIZON}
@@ -65,16 +65,21 @@ class _Drawing:
 def write_report(report: Report, out: Path) -> Path:
     """Write the report's files into the folder `out`, and return the page's path."""
     drawings = _draw_charts(report)
-    files = {f"{name}.csv": _as_csv(table) for name, table in report.tables().items()}
+    files = {f"{name}.csv": as_csv(table) for name, table in report.tables().items()}
     files |= {drawing.file: drawing.wide for drawing in drawings}
     files |= paper_files(report)
-    files[_PAGE] = render_page(report, drawings, files, str(out))
+    files[PAGE] = render_page(report, drawings, files, str(out))
+    return replace_report(out, files)
+
+
+def replace_report(out: Path, files: Mapping[str, str]) -> Path:
+    """Write a report's files in place of any earlier report's, and return its page's path."""
     out.mkdir(parents=True, exist_ok=True)
     for stale in _earlier_files(out):
         stale.unlink()
     for name, text in files.items():
         (out / name).write_text(text, encoding="utf-8", errors="replace", newline="")
-    return out / _PAGE
+    return out / PAGE
 
 
 def render_page(
@@ -84,19 +89,17 @@ def render_page(
     return fill_template(
         __package__,
         "page.html",
-        trim=True,
         studies=[_study(report, boards, drawings) for boards in report.studies],
         unranked=report.unranked,
         has_scores=any(part.section is rankings.leaderboard for part in report.parts),
         viewer_command=shell_line("inspect", "view", "--log-dir", report.log_dir),
         report_command=shell_line("quantsight", "report", report.log_dir, "--out", out),
         downloads={name: _packed(text) for name, text in downloads.items()},
-        scripts=[asset(name) for name in _SCRIPTS],
         version=__version__,
     )
 
 
-def _as_csv(table: pd.DataFrame) -> str:
+def as_csv(table: pd.DataFrame) -> str:
     """Return CSV with a byte-order mark and defused formulas, so a spreadsheet shows plain text."""
     texts = table.select_dtypes(exclude=["number", "bool"])
     defused = {name: texts[name].map(spreadsheet_cell) for name in texts.columns}
@@ -107,8 +110,8 @@ def _earlier_files(out: Path) -> Iterator[Path]:
     """Yield the tables and charts of an earlier report, which would pass for this one's."""
     tables = "|".join(["unranked", *(section.name for section in SECTIONS)])
     plots = "|".join(plot.name for section in SECTIONS for plot in section.plots)
-    ours = re.compile(rf"({tables})\.csv|({plots})(-\d+)?\.svg|{PAPER_FILES}")
-    if (out / _PAGE).exists():
+    ours = re.compile(rf"({tables})\.csv|({plots})(-\d+)?\.svg|{PAPER_FILES}|{_OF_LEAGUES}")
+    if (out / PAGE).exists():
         yield from (file for file in out.iterdir() if ours.fullmatch(file.name))
 
 
@@ -204,7 +207,7 @@ def _own_file(report: Report, part: ReportPart) -> tuple[str, str] | None:
     name = part.section.name
     table = replace(report, parts=[part]).tables()[name]
     words = re.findall(r"\w+", part.board.study if part.section.spans_boards else part.board.title)
-    return "-".join([name, *words]) + ".csv", _packed(_as_csv(table))
+    return "-".join([name, *words]) + ".csv", _packed(as_csv(table))
 
 
 def _column(table: pd.DataFrame, name: str) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """Writes what goes into a paper: the leaderboards, and the paragraph on their methods."""
 
-import re
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import pandas as pd
 from inspect_ai.log import EvalLog, read_eval_log, read_eval_log_sample_summaries
@@ -24,15 +22,17 @@ from quantsight_tasks.analysis.logs import FILE_TASK, SETTINGS
 from quantsight_tasks.analysis.report import Report, ReportPart
 from quantsight_tasks.analysis.sections import rankings
 from quantsight_tasks.analysis.statistics import ALPHA, BOOTSTRAP_DRAWS, LEVEL
+from quantsight_tasks.analysis.typesetting import PaperTable, typeset
 from quantsight_tasks.defaults import BASELINE
-from quantsight_tasks.progress import without_controls
 from quantsight_tasks.prompts import SEARCHES_PER_ROUND
 from quantsight_tasks.records import SampleRecord
 from quantsight_tasks.scores import MIN_CLUSTERS, NO_ANSWER_PENALTY, NO_ANSWER_WIS
 from quantsight_tasks.solver import DEFAULT_ITERATIONS
 
-# The folder may be a paper's, so no name is one that its author would use, such as methods.tex.
-PAPER_FILES = r"leaderboard(_methods)?\.(md|tex)"
+NOT_THE_PAPERS = (
+    "That package follows QuantSightBench (Qin and Andriushchenko, 2026, arXiv:2604.15859) "
+    "with other questions and articles, so its scores are not comparable with that paper's."
+)
 # The largest group of runs is called "the other …" where it has more names than this.
 _MAX_NAMES = 3
 
@@ -49,40 +49,13 @@ _STATUSES = {
     "unknown": "unknown",
 }
 _COLUMNS = (col.RANK, col.NAME, col.WIS, col.MLIS, col.COVERAGE, col.ANSWERED, col.BEST_RANK)
-_IN_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "#$%&_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        "/": r"/\allowbreak{}",
-    }
-)
-
-
-class _Leaderboard(NamedTuple):
-    """Holds a leaderboard as text. Its notes are the warnings that must go wherever it goes."""
-
-    caption: str
-    cells: pd.DataFrame
-    notes: str
 
 
 def paper_files(report: Report) -> dict[str, str]:
     """Return Markdown and LaTeX files by their names. Until some run is ranked, there are none."""
     tables = [_table(report, part) for part in report.parts if part.section is rankings.leaderboard]
     paragraphs = [text for boards in report.studies if (text := methods(report, boards))]
-    files = {
-        "leaderboard.md": map(_markdown_table, tables),
-        "leaderboard.tex": [r"% Needs \usepackage{booktabs,tabularx}", *map(_latex_table, tables)],
-        "leaderboard_methods.md": map(_markdown, paragraphs),
-        "leaderboard_methods.tex": map(_latex, paragraphs),
-    }
-    return {name: "\n\n".join(blocks) + "\n" for name, blocks in files.items()} if tables else {}
+    return typeset(tables, paragraphs)
 
 
 def methods(report: Report, boards: list[Board]) -> str:
@@ -113,8 +86,7 @@ def _what_was_run(rows: pd.DataFrame) -> list[str]:
     return [
         f"{made}, under Inspect {_each(rows[col.INSPECT_VERSION])}.",
         f"They were analysed with quantsight-tasks {__version__}.",
-        "That package follows QuantSightBench (Qin and Andriushchenko, 2026, arXiv:2604.15859) "
-        "with other questions and articles, so its scores are not comparable with that paper's.",
+        NOT_THE_PAPERS,
     ]
 
 
@@ -344,7 +316,7 @@ def _names(
     return names
 
 
-def _table(report: Report, part: ReportPart) -> _Leaderboard:
+def _table(report: Report, part: ReportPart) -> PaperTable:
     table, board = part.table, part.board
     caption = [
         f"{summary.scope_of(part)} Ranked by {board.score.name}; lower is better.",
@@ -360,63 +332,4 @@ def _table(report: Report, part: ReportPart) -> _Leaderboard:
         *summary.remarks(table),
         *summary.limits(table),
     ]
-    return _Leaderboard(" ".join(caption), cells, " ".join(notes))
-
-
-def _markdown_table(table: _Leaderboard) -> str:
-    header, *rows = _rows(table, _markdown)
-    rule = ["--:", "---", *["--:"] * (len(header) - 2)]
-    lines = "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
-    return f"Table: {_markdown(table.caption)}\n\n{lines}\n\n{_markdown(table.notes)}".rstrip()
-
-
-def _latex_table(table: _Leaderboard) -> str:
-    header, *rows = (" & ".join(row) + r" \\" for row in _rows(table, _latex_cell))
-    figures = "r" * (table.cells.shape[1] - 2)
-    lines = [
-        r"\begin{table*}",
-        rf"\caption{{{_latex(table.caption)}}}",
-        r"\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\begin{{tabularx}}{{\linewidth}}{{@{{}}r>{{\raggedright\arraybackslash}}X{figures}@{{}}}}",
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-        r"\bottomrule",
-        r"\end{tabularx}\par\smallskip",
-        _latex(table.notes),
-        r"\end{table*}",
-    ]
-    return "\n".join(filter(None, lines))
-
-
-def _rows(table: _Leaderboard, escape: Callable[[str], str]) -> list[list[str]]:
-    rows = [table.cells.columns, *table.cells.to_numpy()]
-    return [[escape(text) for text in row] for row in rows]
-
-
-def _markdown(text: str) -> str:
-    # An underscore inside a word, as in zero_shot, is no mark.
-    return re.sub(r"[\\`*\[\]<>|&~$#]|\b_+|_+\b", _backslashed, _one_line(text))
-
-
-def _backslashed(found: re.Match[str]) -> str:
-    return "".join(f"\\{sign}" for sign in found[0])
-
-
-def _latex_cell(text: str) -> str:
-    """Put a figure's interval below it, which lets a table fit a narrow page."""
-    figure, _, interval = text.partition("\n")
-    if not interval:
-        return _latex(text)
-    lines = rf"{_latex(figure)} \\ \scriptsize {_latex(interval).replace(' to ', '--')}"
-    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
-
-
-def _latex(text: str) -> str:
-    # Two hyphens would become a dash.
-    return re.sub("-(?=-)", "-{}", _one_line(text).translate(_IN_LATEX))
-
-
-def _one_line(text: str) -> str:
-    return without_controls(" ".join(text.split()))
+    return PaperTable(" ".join(caption), cells, " ".join(notes))

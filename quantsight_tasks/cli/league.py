@@ -78,7 +78,7 @@ def run(
         failures = run_league(league, settings, replay, data_dir)
         boards = write_site(league, settings)
     say(f"Wrote {league / PAGE}")
-    _finish(boards, failures, as_json)
+    finish(boards, failures, as_json)
 
 
 @app.command()
@@ -123,7 +123,9 @@ def submit(
 
 @app.command()
 def verify(
-    league: Folder,
+    league: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The league's folder, or a copy of its site.")
+    ],
     roots: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Trust only the PEM roots in this file."),
@@ -134,17 +136,17 @@ def verify(
 
     Example: quantsight league verify my-league
     """
-    from quantsight_tasks.league.settings import read_settings
     from quantsight_tasks.league.verifying import verify_league
 
-    boards, faults, proof = verify_league(league, read_settings(league), roots)
-    _finish(boards, faults, as_json, proof)
+    boards, faults, proof = verify_league(league, roots)
+    finish(boards, faults, as_json, proof)
 
 
-def _finish(
+def finish(
     boards: dict[str, "Standings"], failures: list[str], as_json: bool, proof: "Proof | None" = None
 ) -> None:
-    from quantsight_tasks.league.site import board_rows, board_text
+    """Print the leaderboards and any proof, and exit with 1 on any failure."""
+    from quantsight_tasks.league.leaderboard import board_rows, board_text
 
     if as_json:
         established = asdict(proof) if proof else {}

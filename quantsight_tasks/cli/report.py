@@ -1,5 +1,6 @@
 """Defines `quantsight report`, which prints the leaderboard and writes the page."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.cli.options import Json, PriceOptions
 from quantsight_tasks.cli.printing import print_json, print_table, print_text
+from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ _PRINTED = {
 
 
 def report(
-    log_dir: Annotated[str, typer.Argument(help="A folder of Inspect logs.")],
+    log_dir: Annotated[str, typer.Argument(help="A folder of Inspect logs, or a league's.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("report"),
     count_errors: Annotated[
         bool,
@@ -60,8 +62,16 @@ def report(
     from quantsight_tasks.analysis.sections.rankings import common_questions, leaderboard
     from quantsight_tasks.analysis.summary import unequal_days
     from quantsight_tasks.prices import parse_prices
+    from quantsight_tasks.sets.outcomes import is_league
 
+    if is_league(Path(log_dir)):
+        if count_errors or price:
+            raise UserError(f"--count-errors and --price are for logs, such as {log_dir}/logs.")
+        _report_season(Path(log_dir), out, as_json)
+        return
     built = build_report(log_dir, count_errors=count_errors, prices=parse_prices(price))
+    # Written first, since a reader such as `head` may close the pipe.
+    page = write_report(built, out)
     if as_json:
         print_json(built.records())
     else:
@@ -72,7 +82,17 @@ def report(
                 say(warning)
     for log, reason in built.unranked:
         say(f"Left unranked: {log}: {reason}.")
-    say(f"Wrote {write_report(built, out)}")
+    say(f"Wrote {page}")
+
+
+def _report_season(league: Path, out: Path, as_json: bool) -> None:
+    from quantsight_tasks.cli.league import finish
+    from quantsight_tasks.league.season import facts_of, read_season
+    from quantsight_tasks.league.writeup import write_up
+
+    season = read_season(league, facts_of(league, datetime.now(UTC)))
+    say(f"Wrote {write_up(season, out)}")
+    finish(season.boards, [], as_json)
 
 
 def _print_rankings(built: "Report") -> None:

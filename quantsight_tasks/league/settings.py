@@ -63,6 +63,7 @@ class Settings(BaseModel):
 
     title: str = "Forecasting league"
     contact: str = ""
+    repository: str = ""
     questions: int = Field(default=100, ge=1, le=10_000)
     horizons: tuple[_Days, _Days] = (14, 35)
     days_to_enter: int = Field(default=1, ge=0, le=6)
@@ -73,6 +74,7 @@ class Settings(BaseModel):
     catalogues: list[Path] = []
     sources: list[str] = []
     redistributable: bool = False
+    may_publish: list[str] = []
     entrants: list[Entrant] = Field(default=[], alias="entrant")
 
     @model_validator(mode="after")

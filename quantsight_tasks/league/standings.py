@@ -1,6 +1,6 @@
 """Ranks entrants by relative skill, from pairwise comparisons on the questions that both had."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import TableRow
-from quantsight_tasks.analysis.results import league_results
 from quantsight_tasks.analysis.statistics import (
     ALPHA,
     DECIMALS,
@@ -21,9 +20,10 @@ from quantsight_tasks.analysis.statistics import (
     with_interval,
 )
 from quantsight_tasks.scores import Floats
-from quantsight_tasks.sets.rounds import REFERENCE, Round
+from quantsight_tasks.sets.rounds import REFERENCE
 
 _SKILL, _RATIO = (list(with_interval(name)) for name in (col.RELATIVE_SKILL, col.REFERENCE_RATIO))
+_PAIR = [col.ENTRANT, col.RIVAL, col.QUESTIONS, *with_interval(col.SCORE_RATIO), col.P_VALUE]
 _PLACES = [col.RANK, col.BEST_RANK, col.WORST_RANK]
 _NEEDED = [
     col.NAME, col.ROUND, col.CLUSTER, col.SAMPLE_ID, col.STATUS, col.MISSED, col.SCALED_WIS,
@@ -39,16 +39,13 @@ class Standings(NamedTuple):
     pairs: pd.DataFrame
 
 
-def league_standings(rounds: Sequence[Round], min_resolved: int) -> dict[str, Standings]:
-    """Rank the live rounds and, apart from them, any replayed ones, whose outcomes were known."""
-    groups = league_results(rounds).groupby(col.TIMING)
-    return {str(timing): standings(results, min_resolved) for timing, results in groups}
-
-
-def standings(results: pd.DataFrame, min_resolved: int) -> Standings:
+def standings(
+    results: pd.DataFrame, min_resolved: int, open_rounds: Collection[str] = ()
+) -> Standings:
     """Rank the entrants that have enough resolved questions, and list the others."""
     rows = results[_NEEDED]
-    board = summarise(rows, [col.NAME], _figures).set_index(col.NAME)
+    closed = set(rows[col.ROUND].unique()).difference(open_rounds)
+    board = summarise(rows, [col.NAME], lambda own: _figures(own, closed)).set_index(col.NAME)
     names = sorted(board.index, key=lambda name: name != REFERENCE)
     ranked = [name for name in names if board[col.RESOLVED][name] >= min_resolved]
     compared, pairs = compare_entrants(scored_rows(rows), names, ranked)
@@ -71,7 +68,7 @@ def compare_entrants(
     """Return the figures of entrants, the reference first, and the pairs of those `ranked`."""
     columns = [col.RANK, *_SKILL, *_PLACES[1:], *_RATIO]
     board = pd.DataFrame(np.nan, pd.Index(names, name=col.ENTRANT), columns)
-    pairs = pd.DataFrame(columns=[col.ENTRANT, col.RIVAL, col.SCORE_RATIO, col.P_VALUE, col.APART])
+    pairs = pd.DataFrame(columns=[*_PAIR, col.APART])
     if scored.empty:
         return board, pairs
     cells, totals, counts = _totals(scored, names)
@@ -87,13 +84,30 @@ def compare_entrants(
     order = np.argsort(ranks, kind="stable")[: len(ranked)]
     met = order[np.argwhere(np.triu(counts.sum(0)[order[:, None], order], 1))]
     (above, below), labels = met.T, np.array(names, dtype=object)
-    ratios, p_values = np.exp(gaps.value[above, below]), holm(gaps.p_values()[above, below])
-    figures = [labels[above], labels[below], ratios, p_values, p_values <= ALPHA]
+    ratios, *ends = np.exp(gaps.with_interval()[:, above, below])
+    common, p_values = counts.sum(0)[above, below].astype(int), holm(gaps.p_values()[above, below])
+    figures = [labels[above], labels[below], common, ratios, *ends, p_values, p_values <= ALPHA]
     pairs = pd.DataFrame(dict(zip(pairs.columns, figures, strict=True)))
     # Two may be apart on their common questions and ranked the other way. That settles neither.
     wins = labels[met[(p_values <= ALPHA) & (ratios < 1) & (ranks[above] < ranks[below])]]
     board.loc[ranked, _PLACES[1:]] = np.transpose(possible_ranks(ranked, wins.tolist()))
     return board, pairs
+
+
+def skill_over_time(one: Standings) -> pd.DataFrame:
+    """Return each ranked entrant's relative skill on the rounds up to each, by today's outcomes."""
+    ranked = list(one.board.dropna(subset=col.RANK)[col.ENTRANT])
+    names, rows = sorted(ranked, key=lambda name: name != REFERENCE), []
+    if ranked:
+        scored = scored_rows(one.results[_NEEDED])
+        cells, totals, _ = _totals(scored[scored[col.NAME].isin(ranked)], names)
+        for round in sorted(set(cells[col.ROUND])):
+            so_far = totals[cells[col.ROUND] <= round].sum(0)
+            (begun,) = np.nonzero(so_far[0])
+            skills = np.exp(_log_skill(so_far[begun[:, None], begun]))
+            rows += [(names[n], round, skill) for n, skill in zip(begun, skills, strict=True)]
+    rows.sort(key=lambda row: ranked.index(row[0]))
+    return pd.DataFrame(rows, columns=[col.ENTRANT, col.ROUND, col.RELATIVE_SKILL])
 
 
 def _totals(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, Floats, Floats]:
@@ -127,10 +141,12 @@ def _log_skill(totals: Floats) -> Floats:
     return skill
 
 
-def _figures(rows: pd.DataFrame) -> TableRow:
+def _figures(rows: pd.DataFrame, closed: set[str]) -> TableRow:
     entered, scored, last = rows[~rows[col.MISSED]], scored_rows(rows), rows.iloc[-1]
     proofs = entered.groupby(col.ROUND)[col.PROOF].first()
     mixed = f"{(proofs == 'witnessed').sum()} of {len(proofs)} witnessed"
+    own = set(rows[col.ROUND].unique())
+    since_joining = own | {round for round in closed if round > min(own)}
     return {
         col.ENTRANT_KIND: last[col.ENTRANT_KIND],
         **_coverage(scored),
@@ -140,7 +156,7 @@ def _figures(rows: pd.DataFrame) -> TableRow:
         col.PENDING: int((entered[col.STATUS] == "pending").sum()),
         col.PROOF: mixed if proofs.nunique() > 1 else "".join(proofs[:1]),
         col.TIMING: last[col.TIMING],
-        col.ROUNDS_MISSED: rows[col.ROUND].nunique() - len(proofs),
+        col.ROUNDS_MISSED: len(since_joining) - len(proofs),
     }
 
 

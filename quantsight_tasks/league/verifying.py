@@ -1,4 +1,4 @@
-"""Checks a league from its files alone, and says what they prove and what rests on trust.
+"""Checks a league, or a copy of its site, and says what the files prove and what rests on trust.
 
 No source, catalogue or log is opened.
 """
@@ -7,25 +7,23 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from itertools import zip_longest
 from pathlib import Path
 
 import certifi
 from cryptography import x509
-from markupsafe import Markup
-from rfc3161_client import VerificationError, VerifierBuilder
+from rfc3161_client import VerificationError, VerifierBuilder, decode_timestamp_response
 from rfc3161_client.tsp import TimeStampResponse
 
-from quantsight_tasks import upgrade
-from quantsight_tasks.analysis import columns as col
+from quantsight_tasks import __version__
 from quantsight_tasks.analysis.display import MISSING, listed
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.league.settings import Settings
-from quantsight_tasks.league.site import BOARD_FILE, PAGE, RULE_MARK, board_csv, render_page
-from quantsight_tasks.league.standings import Standings, league_standings
+from quantsight_tasks.league.season import Season, facts_of, is_copy, read_season, stated_facts
+from quantsight_tasks.league.site import BOARD_FILE, SITE, site_files
+from quantsight_tasks.league.standings import Standings
 from quantsight_tasks.sets.ledger import Change, OutcomeSeal, outcome_faults, sealed_outcomes
-from quantsight_tasks.sets.outcomes import Outcomes
+from quantsight_tasks.sets.outcomes import LEAGUE_FILE, SITE_FILE, Outcomes, is_league
 from quantsight_tasks.sets.rounds import (
     EARLIER_FOLDER,
     REFERENCE,
@@ -34,10 +32,13 @@ from quantsight_tasks.sets.rounds import (
     Witness,
     changed_files,
     read_rounds,
+    seal_hash,
     witness,
 )
 
-_ROW = re.compile(r"<tr\b.*?</tr>", re.DOTALL | re.IGNORECASE)
+_CHART = re.compile(r'<figure class="drawn">.*?</figure>', re.DOTALL)
+_MAX_SITE_FAULTS = 10
+_WITHHELD = "seal only"
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Proof:
 
     def summary(self) -> str:
         """Return what it comes to, for a league in which no fault was found."""
+        if any(one.files == _WITHHELD for one in self.rounds):
+            return "Only the seals and timestamps were checked, and no score."
         if not (witnessed := sum(one.entries_witnessed for one in self.rounds)):
             return "Nothing is witnessed. The files agree with each other, but that proves little."
         return (
@@ -90,41 +93,49 @@ class Proof:
 
 
 def verify_league(
-    league: Path, settings: Settings, roots_file: Path | None
+    league: Path, roots_file: Path | None
 ) -> tuple[dict[str, Standings], list[str], Proof]:
     """Return the standings as worked out again, all that is amiss, and what is proved."""
+    if not is_league(league):
+        raise UserError(
+            f"{league} has no {LEAGUE_FILE} or {SITE_FILE}. Give a league's folder, or a copy of "
+            "its site."
+        )
     rounds, roots = read_rounds(league), trusted_roots(roots_file)
+    if is_copy(league) and (withheld := stated_facts(league).withheld):
+        return {}, *_verify_seals(rounds, roots, withheld)
     seal, stored = sealed_outcomes(league)
-    faults, last, trusted, changed = outcome_faults(seal, stored), dict[str, date](), {}, set()
+    faults, trusted, changed = [*outcome_faults(seal, stored), *_gaps(rounds)], {}, set()
     for round in rounds:
         terms = round.terms
         if names := changed_files(round):
             changed.add(terms.day)
             found = [f"it differs from its seal in {', '.join(names)}"]
+        elif is_copy(league) and not round.is_sealed:
+            changed.add(terms.day)
+            found = ["it has no seal"]
         else:
-            found = list(_faults(round, stamp := witness(round)))
+            found = list(_faults(round, stamp := witness(round), stored))
             if stamp and (fault := signature_fault(stamp.response, roots)):
                 found.append(fault)
             elif stamp:
                 trusted[terms.day] = stamp
-        if terms.previous != last.get(terms.timing):
-            found.append("a round before it was added or removed")
-        last[terms.timing] = terms.day
         faults += [f"Round {terms.day}: {fault}" for fault in found]
     proof = _proof(seal, stored, rounds, trusted, changed)
     if changed:
         return {}, faults, proof
-    boards = league_standings(rounds, settings.min_resolved)
-    if live := boards.get("live"):
-        scored = set(live.results.loc[live.results[col.STATUS] == "resolved", col.ROUND])
-        unsealed = scored.intersection(one.folder.name for one in rounds if not one.is_sealed)
-        faults += [f"Round {day}: it has outcomes, but no seal" for day in sorted(unsealed)]
-    has_later_files = bool(seal.lines) or RULE_MARK in _text(league / PAGE)
-    if doubt := upgrade.site_on_trust((one.terms.format for one in rounds), has_later_files):
-        proof.on_trust.append(doubt)
-    else:
-        faults += _site_faults(league, settings, rounds, boards)
-    return boards, faults, proof
+    site = league if is_copy(league) else league / SITE
+    stated = stated_facts(site) if (site / SITE_FILE).exists() else None
+    season = read_season(
+        league, facts_of(league, stated.written_at if stated else datetime.now(UTC))
+    )
+    if not stated:
+        proof.on_trust.append("That the site is right. Run the league once, for one that says how.")
+    elif stated.release != __version__:
+        proof.on_trust.append(f"That the pages are right. Release {stated.release} can check them.")
+    if stated:
+        faults += _site_faults(site, season, with_pages=stated.release == __version__)
+    return season.boards, faults, proof
 
 
 def trusted_roots(file: Path | None = None) -> list[x509.Certificate]:
@@ -150,13 +161,55 @@ def signature_fault(response: TimeStampResponse, roots: list[x509.Certificate]) 
     return ""
 
 
-def _faults(round: Round, stamp: Witness | None) -> Iterator[str]:
+def _gaps(rounds: Sequence[Round]) -> Iterator[str]:
+    last = dict[str, date]()
+    for terms in (round.terms for round in rounds):
+        if terms.previous != last.get(terms.timing):
+            yield f"Round {terms.day}: a round before it was added or removed"
+        last[terms.timing] = terms.day
+
+
+def _verify_seals(
+    rounds: Sequence[Round], roots: list[x509.Certificate], withheld: list[str]
+) -> tuple[list[str], Proof]:
+    """Check what there is of each round, in a copy of a site that withholds figures."""
+    faults, proofs = list(_gaps(rounds)), []
+    for round in rounds:
+        day, time, found = round.terms.day, None, []
+        if not round.is_sealed:
+            found.append("it has no seal")
+        elif changed := [name for name in changed_files(round) if (round.folder / name).exists()]:
+            found.append(f"it differs from its seal in {', '.join(changed)}")
+        elif (path := round.folder / STAMP_FILE).exists():
+            try:
+                response = decode_timestamp_response(path.read_bytes())
+                if response.tst_info.message_imprint.message.hex() != seal_hash(round):
+                    raise ValueError
+                found += filter(None, [signature_fault(response, roots)])
+                time = None if found else response.tst_info.gen_time
+            except ValueError:
+                found.append("its timestamp is not of its seal")
+        faults += [f"Round {day}: {fault}" for fault in found]
+        is_early = bool(time and time < round.terms.deadline)
+        proofs.append(RoundProof(day, _WITHHELD, 0, 0, time, is_early, 0, 0, 0))
+    doubt = f"Every entry, outcome and score, since the figures of {listed(withheld)} are withheld."
+    return faults, Proof(proofs, [], [doubt])
+
+
+def _faults(round: Round, stamp: Witness | None, stored: Outcomes) -> Iterator[str]:
     """Yield what is amiss in a round whose files are as they were sealed."""
     terms = round.terms
     if any(question.cutoff != terms.day for question in round.questions):
         yield "its questions are of another day"
     if terms.deadline >= round.start:
         yield "its deadline is not before all of its measured periods"
+    outcomes = filter(None, map(stored.of, round.questions))
+    if (
+        terms.timing == "live"
+        and not round.is_sealed
+        and any(o.answer is not None for o in outcomes)
+    ):
+        yield "it has outcomes, but no seal"
     entries = round.entries()
     for entry in entries.values() if terms.timing == "live" else ():
         if entry.name != REFERENCE and entry.made_at >= terms.deadline:
@@ -228,20 +281,23 @@ def _on_trust(rounds: Sequence[RoundProof], stored: Outcomes) -> Iterator[str]:
     yield "That only one version of each round was stamped, and that the newest rounds were kept."
 
 
-def _site_faults(
-    league: Path, settings: Settings, rounds: Sequence[Round], boards: dict[str, Standings]
-) -> Iterator[str]:
-    if _text(league / BOARD_FILE).splitlines() != board_csv(boards.values()).splitlines():
-        yield f"{BOARD_FILE} is not the leaderboard that the rounds and outcomes give"
-    pages = _text(league / PAGE), render_page(league, settings, rounds, boards)
-    rows = zip_longest(*map(_table_rows, pages))
-    if differing := next(((shown, right) for shown, right in rows if shown != right), None):
-        yield "{} shows {!r} in place of {!r}".format(PAGE, *differing)
+def _site_faults(site: Path, season: Season, with_pages: bool) -> Iterator[str]:
+    """Yield the first files that are not as the rounds and outcomes give them, charts apart."""
+    faults = []
+    for name, right in site_files(season, draws=False):
+        shown = path.read_bytes() if (path := site / name).is_file() else b""
+        if not name.endswith(".html"):
+            if shown.splitlines() != right.splitlines() and (with_pages or name == BOARD_FILE):
+                what = "the leaderboard" if name == BOARD_FILE else "the file"
+                faults.append(f"{path} is not {what} that the rounds and outcomes give")
+        elif with_pages:
+            lines = zip_longest(_lines(shown), _lines(right), fillvalue="")
+            if differing := next((pair for pair in lines if pair[0] != pair[1]), None):
+                faults.append("{} shows {!r:.300} in place of {!r:.300}".format(path, *differing))
+    yield from faults[:_MAX_SITE_FAULTS]
 
 
-def _text(path: Path) -> str:
-    return path.read_bytes().decode("utf-8-sig", "replace") if path.exists() else ""
-
-
-def _table_rows(page: str) -> list[str]:
-    return [Markup(row.replace("</t", " </t")).striptags() for row in _ROW.findall(page)]
+def _lines(page: bytes) -> list[str]:
+    return [
+        line for line in _CHART.sub("", page.decode(errors="replace")).splitlines() if line.strip()
+    ]

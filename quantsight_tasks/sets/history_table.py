@@ -6,6 +6,7 @@ The figures are read back from the set's bulletins, so they are those that a mod
 import json
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -19,6 +20,8 @@ from quantsight_tasks.files.rows import tidy_text
 from quantsight_tasks.questions import CORPUS_FILE, QuestionSet, read_manifest
 from quantsight_tasks.records import Question
 from quantsight_tasks.sets.sheet import csv_text
+
+Figures = dict[date, float]
 
 # In a set with several cutoffs, a series' bulletins from all but its first have that in their ids.
 _BULLETIN_ID = re.compile(r"(?P<series>.+)\.bulletin-\d+(?:-at-(?P<cutoff>\d{4}-\d\d-\d\d))?")
@@ -43,15 +46,30 @@ def history_table(question_set: QuestionSet, cutoff: date | None = None) -> str:
     if cutoff < (built := read_manifest(question_set.file, _FirstCutoff).cutoff):
         raise UserError(f"The set's bulletins are as of {built}. Build it again for {cutoff}.")
     texts = _bulletins_known(question_set.corpus, cutoff)
-    has_several = len(questions) < len(question_set.questions)
+    figures = {one.series: _figures(texts[one.series], one, cutoff) for one in _firsts(questions)}
+    return history_csv(questions, figures, len(questions) < len(question_set.questions))
+
+
+def known_figures(questions: Sequence[Question], corpus: Path, cutoff: date) -> dict[str, Figures]:
+    """Return the history of each series that is asked about, where its bulletins fit."""
+    texts, figures = _bulletins_known(corpus, cutoff), {}
+    for one in _firsts(questions):
+        with suppress(UserError):
+            figures[one.series] = _figures(texts[one.series], one, cutoff)
+    return figures
+
+
+def history_csv(
+    questions: Sequence[Question], figures: Mapping[str, Figures], with_cutoff: bool = False
+) -> str:
+    """Return the table of `history_table`, from the figures of each series."""
     by_series = defaultdict(list)
     for question in questions:
         by_series[question.series].append(question)
     rows: list[tuple[object, ...]] = [("unique_id", "ds", "y")]
     for series, asked in sorted(by_series.items()):
-        name = series_at_cutoff(asked[0]) if has_several else series
-        figures = _figures(texts[series], asked[0], cutoff)
-        rows += [(name, end, int(y) if y.is_integer() else y) for end, y in sorted(figures.items())]
+        name = series_at_cutoff(asked[0]) if with_cutoff else series
+        rows += [(name, end, int(y) if y.is_integer() else y) for end, y in figures[series].items()]
         rows += sorted({(name, question.resolution_date, None) for question in asked})
     return csv_text(rows)
 
@@ -59,6 +77,10 @@ def history_table(question_set: QuestionSet, cutoff: date | None = None) -> str:
 def series_at_cutoff(question: Question) -> str:
     """Return the `unique_id` of a question's series, in a set with several cutoffs."""
     return f"{question.series}-from-{question.cutoff}"
+
+
+def _firsts(questions: Sequence[Question]) -> list[Question]:
+    return list({question.series: question for question in reversed(questions)}.values())
 
 
 def _asked_at(question_set: QuestionSet, cutoff: date | None) -> tuple[list[Question], date]:
@@ -97,7 +119,7 @@ def _bulletins_known(corpus: Path, cutoff: date) -> dict[str, list[str]]:
     return texts
 
 
-def _figures(texts: list[str], question: Question, cutoff: date) -> dict[date, float]:
+def _figures(texts: list[str], question: Question, cutoff: date) -> Figures:
     """Return the latest version of each figure, if they agree with what the question states."""
     figures = {}
     for listing in filter(None, map(bulletins.read_bulletin, texts)):
@@ -119,7 +141,7 @@ def _figures(texts: list[str], question: Question, cutoff: date) -> dict[date, f
             f"{CORPUS_FILE} lacks the latest figure that was known for {question.id!r}. If the "
             "set's files were edited, build it again."
         )
-    return figures
+    return dict(sorted(figures.items()))
 
 
 def _year_end(label: str, question: Question) -> date | None:

@@ -26,7 +26,7 @@ from quantsight_tasks.sets.outcomes import (
 )
 from quantsight_tasks.sets.rounds import read_rounds
 
-_SEAL_FILE = "outcomes.seal"
+OUTCOME_SEAL_FILE = "outcomes.seal"
 _HEADER = b"QuantSight outcome seal, format 1"
 
 
@@ -131,7 +131,7 @@ class OutcomeSeal:
     """
 
     def __init__(self, league: Path) -> None:
-        self._path = league / _SEAL_FILE
+        self._path = league / OUTCOME_SEAL_FILE
         self._text = self._path.read_bytes().splitlines() if self._path.exists() else [_HEADER]
         self.lines: dict[str, Outcome] = {}
         if self._text[:1] != [_HEADER]:

@@ -16,8 +16,11 @@ from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import format_number
 
 LEAGUE_FILE = "league.toml"
+# Takes its place in the copy of a league that is published as its site.
+SITE_FILE = "league.json"
 ROUNDS_FOLDER = "rounds"
 OUTCOMES_FILE = "outcomes.jsonl"
+HELD_FILE = "held.jsonl"
 FAR_OUT_CAUSE = "it is far outside the reference forecast, and no later day's reading agrees yet"
 
 _Key = tuple[str, str, str | None, date | None]
@@ -141,14 +144,19 @@ def outcomes_path(questions_file: Path) -> Path:
 
 def held_path(questions_file: Path) -> Path:
     """Return where the readings that are not trusted are kept, apart from any that are scored."""
-    return _beside(questions_file, "held.jsonl")
+    return _beside(questions_file, HELD_FILE)
+
+
+def is_league(folder: Path) -> bool:
+    """Return whether a folder is a league's, or a copy of its site."""
+    return any((folder / name).is_file() for name in (LEAGUE_FILE, SITE_FILE))
 
 
 def league_of(questions_file: Path) -> Path | None:
     """Return the folder of the league, if these are the questions of one of its rounds."""
     above = questions_file.parent.resolve().parent
     is_round = questions_file.name == QUESTIONS_FILE and above.name == ROUNDS_FOLDER
-    return above.parent if is_round and above.with_name(LEAGUE_FILE).is_file() else None
+    return above.parent if is_round and is_league(above.parent) else None
 
 
 def read_outcomes(path: Path) -> Outcomes:

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import httpx
-from pydantic import AwareDatetime, BaseModel, FiniteFloat
+from pydantic import AwareDatetime, BaseModel, FiniteFloat, TypeAdapter
 from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, decode_timestamp_response
 from rfc3161_client.tsp import TimeStampResponse
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.writing import write_bytes
+from quantsight_tasks.files.writing import write_bytes, write_json
 from quantsight_tasks.questions import (
     CORPUS_FILE,
     MANIFEST_FILE,
@@ -34,16 +34,20 @@ from quantsight_tasks.sets.outcomes import ROUNDS_FOLDER, Schedule
 from quantsight_tasks.sets.sheet import csv_text
 
 TERMS_FILE = "round.json"
-_FORECASTS_FILE = "forecasts.csv"
+FORECASTS_FILE = "forecasts.csv"
+SEALED_FILES = (TERMS_FILE, QUESTIONS_FILE, CORPUS_FILE, MANIFEST_FILE, FORECASTS_FILE)
 SEAL_FILE = "SHA256SUMS"
 STAMP_FILE = f"{SEAL_FILE}.tsr"
 # Holds the forecasts that were last witnessed, with their timestamp, while newer ones have none.
 EARLIER_FOLDER = "earlier"
+# Says why each model that has no entry has none. It is the organiser's word, and is not sealed.
+ABSENCES_FILE = "absent.json"
 REFERENCE = "reference"
 MIN_ANSWERED_PERCENT = 90
 
 _ABOUT = ("name", "kind", "note", "made_at", "contamination")
 _TIMEOUT_SECONDS = 30
+_TEXTS = TypeAdapter(dict[str, str])
 
 
 class Terms(BaseModel):
@@ -129,10 +133,9 @@ class Round:
 
     def hashes(self, version: str = "") -> bytes:
         """Return its files' hashes, as `sha256sum` would. `version` is the forecasts' subfolder."""
-        names = [TERMS_FILE, QUESTIONS_FILE, CORPUS_FILE, MANIFEST_FILE, _FORECASTS_FILE]
-        names += [f"../{self.terms.previous}/{SEAL_FILE}"] if self.terms.previous else []
-        paths = {name: self.folder / name for name in names}
-        paths[_FORECASTS_FILE] = self.folder / version / _FORECASTS_FILE
+        previous = [f"../{self.terms.previous}/{SEAL_FILE}"] if self.terms.previous else []
+        paths = {name: self.folder / name for name in [*SEALED_FILES, *previous]}
+        paths[FORECASTS_FILE] = self.folder / version / FORECASTS_FILE
         return "".join(
             f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {name}\n"
             for name, path in paths.items()
@@ -141,7 +144,7 @@ class Round:
 
     def entries(self, version: str = "") -> dict[str, Entry]:
         """Return its entries, or those in a subfolder, by their names."""
-        path = self.folder / version / _FORECASTS_FILE
+        path = self.folder / version / FORECASTS_FILE
         entries: dict[str, Entry] = {}
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
@@ -160,7 +163,7 @@ class Round:
 
     def enter(self, entry: Entry) -> None:
         """Store an entry, in place of any of its name. An unanswered question's row is blank."""
-        path, blank = self.folder / _FORECASTS_FILE, [None] * len(LABELS)
+        path, blank = self.folder / FORECASTS_FILE, [None] * len(LABELS)
         entries = (self.entries() if path.exists() else {}) | {entry.name: entry}
         rows = [
             [*about.values(), q.id, *one.quantiles.get(q.id, blank), one.dollars.get(q.id)]
@@ -171,10 +174,22 @@ class Round:
         header = [*_ABOUT, "id", *LABELS, "dollars"]
         if (stamp := self.folder / STAMP_FILE).exists():
             earlier = self.folder / EARLIER_FOLDER
-            write_bytes(earlier / _FORECASTS_FILE, path.read_bytes())
+            write_bytes(earlier / FORECASTS_FILE, path.read_bytes())
             write_bytes(earlier / SEAL_FILE, self.hashes())
             stamp.replace(earlier / STAMP_FILE)
         write_bytes(path, csv_text([header, *rows]).encode("utf-8-sig"))
+
+    def absences(self) -> dict[str, str]:
+        """Return why models could not be entered, by their names."""
+        path = self.folder / ABSENCES_FILE
+        try:
+            return _TEXTS.validate_json(path.read_bytes()) if path.exists() else {}
+        except ValueError as error:
+            raise _damaged(path, error) from None
+
+    def note_absence(self, name: str, why: str) -> None:
+        """Store why a model could not be entered, in words that may be published."""
+        write_json(self.folder / ABSENCES_FILE, self.absences() | {name: why})
 
 
 def read_rounds(league: Path) -> list[Round]:
@@ -205,6 +220,11 @@ def entrants_of(rounds: Sequence[Round]) -> dict[str, Entry]:
 def midnight(day: date) -> datetime:
     """Return when a day begins in UTC."""
     return datetime.combine(day, time(), UTC)
+
+
+def seal_hash(round: Round) -> str:
+    """Return the hash of a round's seal, which stands for all its files and all earlier rounds'."""
+    return hashlib.sha256((round.folder / SEAL_FILE).read_bytes()).hexdigest()
 
 
 def changed_files(round: Round) -> list[str]:

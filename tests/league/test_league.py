@@ -14,9 +14,14 @@ import yaml
 from authority import make_authority
 from helpers import NINE, ROOT, SHARED, needs_shared, nine_lines, quantsight, read_rows, write_rows
 from league_helpers import (
+    FIRST,
     LEAGUE,
+    ODD_NAME,
     QUESTIONS,
+    SECOND,
+    THIRD,
     configure,
+    correct,
     daily_ships,
     day,
     entrants,
@@ -26,9 +31,9 @@ from league_helpers import (
     publish,
     run_on,
     start,
+    swap,
 )
 from markupsafe import Markup
-from playwright.sync_api import sync_playwright
 from rfc3161_client import decode_timestamp_response
 from servers import Response, serving
 
@@ -39,43 +44,6 @@ from quantsight_tasks.league.verifying import signature_fault, trusted_roots
 from quantsight_tasks.records import Forecast
 from quantsight_tasks.scores import score
 from quantsight_tasks.sets.rounds import midnight
-
-ODD_NAME = '=<script>alert("A")</script>, & Co'
-ODD_NOTE = "@<img src=x onerror=alert(1)>"
-FIRST, SECOND, THIRD = (LEAGUE / "rounds" / str(day(number)) for number in (0, 7, 14))
-
-
-@pytest.fixture(scope="module")
-def authority(tmp_path_factory):
-    return make_authority(tmp_path_factory.mktemp("authority"))
-
-
-@pytest.fixture(scope="module")
-def three_weeks(tmp_path_factory, authority):
-    """Two sealed rounds and an open one. A model joins late, and a team skips a question."""
-    with pytest.MonkeyPatch.context() as patch, serving(authority[1]) as url:
-        patch.chdir(folder := tmp_path_factory.mktemp("three-weeks"))
-        patch.setenv("INSPECT_CACHE_DIR", str(folder / "cache"))
-        publish(day(0))
-        start(url, min_resolved=11)
-        prompts = join("Early")
-        run_on(0)
-        options = ("--name", ODD_NAME, "--kind", "team", "--note", ODD_NOTE)
-        assert on(1, "submit", filled_sheet(9), *options).status == 0
-        run_on(1)
-        run_on(2)
-        join("Late")
-        for number in (7, 9, 14):
-            run_on(number)
-    return folder, prompts
-
-
-@pytest.fixture
-def league(three_weeks, authority):
-    """Copies that league here, and returns a function that verifies it."""
-    shutil.copytree(three_weeks[0] / LEAGUE, LEAGUE)
-    configure(timestamp_authority="")
-    return lambda *more: quantsight("league", "verify", LEAGUE, "--roots", authority[0], *more)
 
 
 def test_one_round_a_week_whose_periods_follow_its_deadline(league, three_weeks):
@@ -150,11 +118,6 @@ def test_a_model_that_answers_too_few_misses_the_round_and_is_not_asked_again(le
     assert (prompts, row["rounds"], row["rounds_missed"], row["pending"]) == ([], 0, 1, 0)
 
 
-def correct(answers, round=FIRST):
-    pd.Series(answers, name="answer").rename_axis("id").to_csv("answers.csv")
-    assert quantsight("resolve", round, "--answers", "answers.csv", "--overwrite").status == 0
-
-
 def retype_first_outcome(**changes):
     """Change the first outcome in its file, or with no changes remove it. Return it as it was."""
     first, *others = read_rows(LEAGUE / "outcomes.jsonl")
@@ -171,7 +134,7 @@ def test_a_correction_reaches_the_league_and_is_listed_with_its_old_value(league
     (listed,) = league("--json").json["corrections"]
     assert (listed["target"], listed["old"], listed["new"]) == (old["target"], old["answer"], 999)
     assert f"was {old['answer']:.0f} and is 999, corrected on" in league().out
-    shown = Markup((LEAGUE / "site/index.html").read_text()).striptags()
+    shown = Markup((LEAGUE / "site/index.html").read_text().replace("</t", " </t")).striptags()
     assert f"{old['target']} {old['answer']:.0f} 999 corrected on" in shown
 
 
@@ -276,12 +239,6 @@ def test_real_timestamps_verify_after_mozilla_drops_their_roots(name, authority,
     assert signature_fault(forged, trusted_roots())
 
 
-def swap(path, old, new):
-    content = path.read_bytes()
-    assert old.encode() in content
-    path.write_bytes(content.replace(old.encode(), new.encode()))
-
-
 def reseal(folder, stamp=True):
     names = [line[66:] for line in (folder / "SHA256SUMS").read_text().splitlines()]
     sums = (f"{hashlib.sha256((folder / n).read_bytes()).hexdigest()}  {n}\n" for n in names)
@@ -319,7 +276,10 @@ def unwitnessed(name, old, new):
         (lambda: swap(LEAGUE / "site/leaderboard.csv", "Early", "Other"), "csv is not the"),
         (lambda: swap(LEAGUE / "site/index.html", ">1.000", ">0.900"), "index.html shows"),
         (lambda: swap(LEAGUE / "site/index.html", "</table>", "<tr>1</tr></table>"), "html shows"),
-        (lambda: swap(LEAGUE / "site/index.html", "not yet sealed", "0" * 64), "index.html shows"),
+        (lambda: swap(LEAGUE / "site/index.html", "Early", "Late"), "index.html shows"),
+        (lambda: swap(LEAGUE / "site/index.html", " leads", " trails"), "index.html shows"),
+        (lambda: swap(LEAGUE / "site/check.html", 'text">', 'text">0'), "check.html shows"),
+        (lambda: narrow(LEAGUE / "site/rounds" / FIRST.name), "forecasts.csv is not the file"),
         (lambda: shutil.copytree(FIRST, FIRST.with_name("copy")), "it is of the round"),
     ],
 )
@@ -376,21 +336,6 @@ def test_a_model_does_not_take_an_outsiders_record(league):
     prompts = join(ODD_NAME)
     assert "the name is taken" in run_on(14, status=1)["failed"][-1]
     assert prompts == []
-
-
-def test_the_site_fits_a_phone_and_keeps_text_as_text(league):
-    if not (program := shutil.which("chromium")):
-        pytest.skip("no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
-        page.set_viewport_size({"width": 360, "height": 700})
-        page.goto((LEAGUE / "site/index.html").resolve().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        assert page.locator("script, img").count() == 0
-        text = page.locator("body").text_content()
-    due = load_results(LEAGUE).query("status == 'pending'")["due"].min()
-    wanted = (ODD_NAME, ODD_NOTE, "Skill by week", "Skill by horizon", f"due on {due}")
-    assert [words for words in wanted if words not in text] == []
 
 
 @pytest.mark.parametrize(("back_on", "proof"), [(2, "witnessed"), (9, "self-reported")])
@@ -482,7 +427,7 @@ def test_a_league_of_the_first_format_verifies_and_runs_by_the_new_rule():
         done = quantsight("league", "verify", LEAGUE, "--roots", LEAGUE / "root.pem", "--json")
         assert [row["proof"] for row in done.json["leaderboard"]] == ["witnessed"] * 2
         assert (done.status, done.json["rounds"][0]["outcomes_sealed"]) == (0, 2 * is_run)
-        assert ("under the earlier rule" in done.json["on_trust"][-1]) != is_run
+        assert ("That the site is right" in done.json["on_trust"][-1]) != is_run
         assert on(3, "run").status == 0
     assert "worked out by the new rule" in (LEAGUE / "site/index.html").read_text()
     assert {path: path.read_bytes() for path in before} == before

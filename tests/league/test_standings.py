@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.league_ranks import season
-from quantsight_tasks.league.standings import standings
+from quantsight_tasks.league.leaderboard import who_leads
+from quantsight_tasks.league.standings import skill_over_time, standings
 
 ALL = range(12)
 
@@ -108,7 +109,7 @@ def test_a_missed_round_is_as_if_it_was_never_entered():
     results, _ = board_of({"a": (0.8, ALL), "b": (0.7, ALL), "never": (1, [0])})
     missed = results.eval("(name == 'b' and round == 3) or name == 'never'")
     board = standings(results.assign(missed=missed), 50).board
-    assert board.pop("rounds_missed").tolist() == [1, 0, 0, 1]
+    assert board.pop("rounds_missed").tolist() == [1, 0, 0, 12]
     without = standings(results[~missed], 50).board
     pd.testing.assert_frame_equal(board[:3], without.drop(columns="rounds_missed"))
 
@@ -119,3 +120,33 @@ def test_two_that_met_in_one_round_keep_narrow_intervals(seed):
     levels = results["name"].map({"reference": 1, "a": 0.5, "b": 2})
     board = standings(results.assign(scaled_wis=results["reference_scaled_wis"] * levels), 50).board
     assert board["relative_skill_low"].dropna().tolist() == pytest.approx([0.5, 2])
+
+
+def test_skill_over_time_is_the_leaderboard_after_each_round():
+    results, _ = board_of({"a": (0.8, ALL), "late": (0.6, range(6, 12)), "few": (9, [3])})
+    chart = skill_over_time(standings(results, 150)).set_index(["round", "entrant"])
+    for last in (0, 5, 6, 11):
+        board = standings(results.query("round <= @last and name != 'few'"), 1).board
+        wanted = board.set_index("entrant")["relative_skill"].to_dict()
+        assert chart["relative_skill"][last].to_dict() == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    ("entrants", "said"),
+    [
+        ({"a": (0.3, ALL), "b": (0.8, ALL)}, "over every ranked entrant is beyond noise"),
+        ({"a": (0.3, ALL), "b": (0.3, ALL)}, "could still be noise"),
+        ({"a": (0.1, range(6)), "b": (0.8, range(6, 12))}, "lead over b could still be noise"),
+        ({"a": (0.1, range(4)), "b": (0.8, ALL)}, "too early to tell"),
+        ({"a": (3, ALL)}, "The statistical reference leads"),
+        ({}, "Nobody but the reference is ranked"),
+    ],
+)
+def test_a_lead_is_beyond_noise_only_where_every_rival_is_beaten(entrants, said):
+    assert said in who_leads(standings(board_of(entrants)[0], 50), 50)
+
+
+def test_a_closed_round_with_no_entry_is_missed_once_an_entrant_has_joined():
+    results, _ = board_of({"gappy": (1, [2, 3, 6]), "late": (1, range(9, 12))})
+    missed = standings(results, 50, open_rounds=[11]).board.set_index("entrant")["rounds_missed"]
+    assert missed.to_dict() == {"reference": 0, "gappy": 6, "late": 0}

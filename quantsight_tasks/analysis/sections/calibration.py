@@ -50,10 +50,14 @@ _BANDS = (
     needs_quantiles=True,
 )
 def calibration(board: Board) -> pd.DataFrame:
-    """Return each run's coverage at four levels."""
+    return coverage_at_levels(board.rows)
+
+
+def coverage_at_levels(scored: pd.DataFrame) -> pd.DataFrame:
+    """Return each forecaster's coverage at four levels."""
     return pd.DataFrame(
         {col.NAME: name, col.LEVEL: level_text(level), col.CONFIDENCE: level} | _at(rows, level)
-        for name, rows in board.rows.groupby(col.NAME, sort=False)
+        for name, rows in scored.groupby(col.NAME, sort=False)
         for level in _CENTRAL_LEVELS
     )
 
