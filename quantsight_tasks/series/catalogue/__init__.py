@@ -1,1 +1,1 @@
-"""Holds the bundled sources: a TOML file for each, and a module where one needs code."""
+"""Holds the bundled sources. `my_source.py` has the functions that `my-source.toml` names."""

@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `ai-arena-ratings.toml` declares."""
-
 import json
 
 import pandas as pd

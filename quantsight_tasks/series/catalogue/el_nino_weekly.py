@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `el-nino-weekly.toml` declares."""
-
 import re
 
 import pandas as pd

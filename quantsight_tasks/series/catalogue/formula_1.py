@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `formula-1.toml` declares."""
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `nypd-compstat.toml` declares."""
-
 from datetime import date, timedelta
 
 import pandas as pd

@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `space-weather.toml` declares."""
-
 from quantsight_tasks.errors import UserError
 
 COLUMNS = 28

@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `survivor-tv.toml` declares."""
-
 import pandas as pd
 
 from quantsight_tasks.series.snapshot import Snapshot

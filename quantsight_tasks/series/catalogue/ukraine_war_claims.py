@@ -1,5 +1,3 @@
-"""Prepares the files of the source that `ukraine-war-claims.toml` declares."""
-
 import pandas as pd
 
 from quantsight_tasks.series.snapshot import Snapshot
