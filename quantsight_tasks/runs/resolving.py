@@ -62,28 +62,19 @@ class Resolution:
 
 @dataclass
 class Resolver:
-    """Reads each source once, for the questions of a set or of all of a league's rounds.
-
-    Attributes:
-        ledger: The outcomes, which it adds to.
-        looks: What earlier readings saw, which it adds to as well.
-        data_dir: Local copies of the sources, to read in place of downloading.
-        today: The day of the reading.
-        waiting: The questions to read, by source, each group with the rules it was asked under.
-        due: The sources for which one of those is due.
-        stalled: The questions that got no figure because their source has stalled, by source.
-    """
+    """Reads each source once, for a set or all of a league's rounds, and adds to the ledger."""
 
     ledger: Ledger
     looks: Looks
     data_dir: Path | None
     today: date
+    # The questions to read, by source, each group with the rules it was asked under.
     waiting: dict[str, list[tuple[Rules, list[Question]]]] = field(default_factory=dict)
-    due: set[str] = field(default_factory=set)
+    due: set[str] = field(default_factory=set)  # The sources for which one of those is due.
+    # The questions that got no figure because their source has stalled, by source.
     stalled: dict[str, list[Question]] = field(default_factory=dict)
 
     def want(self, questions: Iterable[Question], rules: Rules) -> None:
-        """Add to the questions that are waiting."""
         by_source = defaultdict(list)
         for question in questions:
             by_source[question.series.partition(".")[0]].append(question)

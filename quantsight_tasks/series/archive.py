@@ -60,7 +60,6 @@ class Archive:
 
     @cached_property
     def latest(self) -> Snapshot:
-        """Return the newest copy."""
         if self.folder:
             return self.folder
         if not self.versions:
@@ -100,18 +99,11 @@ def read_archives(
     announce: bool = True,
     opened: Mapping[str, Archive] | None = None,
 ) -> tuple[list[T], dict[str, str]]:
-    """Open each source's archive, downloading side by side, and apply `use` to it.
+    """Open each source's archive, unless it is `opened` already, and apply `use` to it.
 
-    Args:
-        sources: What to open.
-        data_dir: Local copies to read, in which case nothing is downloaded.
-        use: Takes what is wanted from an archive.
-        needs_fresh: Whether a source fails with its server, although it has older snapshots.
-        announce: Whether each failure is named on standard error.
-        opened: Archives that are open already, by their sources' names.
-
-    Returns:
-        What `use` gave, in the sources' order, and the cause of each failure by source name.
+    Return what `use` gave, in the sources' order, and the cause of each failure by source name.
+    Downloads run side by side, and with a `data_dir` there are none. With `needs_fresh`, a source
+    fails with its server although it has older snapshots. `announce` prints each failure.
     """
     results: dict[str, T] = {}
     failures: dict[str, str] = {}
@@ -176,11 +168,9 @@ class _Commits:
     repository: Repository
 
     def latest(self) -> Snapshot:
-        """Return the files at the last commit."""
         return self._files_at(self.repository.commits()[-1], GitFiles())
 
     def as_of(self, day: date) -> Snapshot | None:
-        """Return the files as they stood at the end of a day, or None if no commit shows that."""
         if not self.git.vintages:
             return None
         commit = self.repository.commit_as_of(day, paths=list(self.git.files.values()))
@@ -239,7 +229,6 @@ class _Download(NamedTuple):
 
     @property
     def day(self) -> date:
-        """Return the UTC day on which it ended."""
         return self.record.time.astimezone(UTC).date()
 
     def is_from(self, url_hashes: Mapping[str, str], former: Collection[str]) -> bool:
@@ -249,7 +238,6 @@ class _Download(NamedTuple):
         return bool(shared) and all(files[n].url_hash in (url_hashes[n], *former) for n in shared)
 
     def hash_of(self, name: str) -> str | None:
-        """Return the hash of a file's bytes, if it has the file."""
         return file.sha256 if (file := self.record.files.get(name)) else None
 
     def read(self, name: str) -> bytes:
@@ -304,7 +292,6 @@ class _Downloads:
             part.rename(self.folder / f"{record.time:%Y-%m-%dT%H%M%S.%fZ}")
 
     def latest(self) -> Snapshot:
-        """Return the newest snapshot."""
         if not (stored := self._stored()):
             raise UserError(f"{self.folder} holds no snapshot of the declared URLs")
         return self._newest_of(stored)

@@ -106,22 +106,9 @@ def build_set(
 ) -> dict[str, Any]:
     """Write the questions, the corpus and the manifest into `out`, and return the manifest.
 
-    Args:
-        cutoff: The last day whose figures are known, or with `monthly` the first such day.
-        until: The last day on which a period asked about may end.
-        out: The set's folder.
-        data_dir: Local copies of the sources, to read in place of downloading.
-        count: How many questions are wanted in all. The default is 1,000 for each cutoff.
-        seed: Decides which series and periods are drawn.
-        origin: A table or a catalogue. The default is every bundled source.
-        is_open: Ask about the periods on each series' calendar, and record no answers.
-        monthly: Add a cutoff every month up to `until`.
-        exclude: Sets whose series are left out, as is all that resolves after their cutoffs.
-        per_series: The most questions about one series at one cutoff.
-        due_within: In an open set, ask only what should be published within this many days.
-        allow_revised: Keep the series whose known figures may hold revisions from after the cutoff.
-        opened: The archives to read, where the caller has opened them already.
-        draw: Gives a cutoff's candidates, best first, in place of `rank_candidates`.
+    The arguments are the options of `quantsight questions from-series`, whose help explains them.
+    A league also gives the archives that it has `opened`, and a `draw` that ranks a cutoff's
+    candidates, best first, in place of `rank_candidates`.
     """
     origin = origin or Origin()
     _check_folder(out, cutoff)

@@ -27,25 +27,16 @@ _DAYS = {
 
 @dataclass(frozen=True)
 class Calendar:
-    """Says when a series' periods fall, and how to name them.
-
-    Attributes:
-        frequency: How often there is a figure.
-        weekday: The day on which weeks end, or the one day of each week that is asked about.
-        year_ends: The month and day on which a year ends, as MM-DD.
-        span_days: How many days a figure covers, where that is less than its whole period.
-        when: A template with `{start}` and `{end}` that replaces the usual name of a period.
-        holidays: The country, region or market whose holidays affect the figures.
-        ends_in_month: One of the months in which a quarter or a half-year ends.
-    """
+    """Says when a series' periods fall, and how to name them."""
 
     frequency: Frequency
-    weekday: Weekday | None = None
-    year_ends: str = "12-31"
-    span_days: int | None = None
+    weekday: Weekday | None = None  # On which weeks end, or the one day a week that is asked.
+    year_ends: str = "12-31"  # As MM-DD.
+    span_days: int | None = None  # How many days a figure covers, if less than its whole period.
+    # A template with `{start}` and `{end}` that replaces the usual name of a period.
     when: str = ""
-    holidays: str = ""
-    ends_in_month: int = 12
+    holidays: str = ""  # The country, region or market whose holidays affect the figures.
+    ends_in_month: int = 12  # One of the months in which a quarter or a half-year ends.
 
     @property
     def days(self) -> int:

@@ -57,14 +57,10 @@ class _Host:
 
 
 class Client:
-    """Makes GET requests from any number of threads, one at a time to each host.
-
-    Attributes:
-        transfers: The bytes that each request received, as they were sent.
-    """
+    """Makes GET requests from any number of threads, one at a time to each host."""
 
     def __init__(self) -> None:
-        self.transfers: list[int] = []
+        self.transfers: list[int] = []  # The bytes that each request received, as they were sent.
         self._hosts: dict[str, _Host] = defaultdict(_Host)
         self._lock = Lock()
 

@@ -107,28 +107,18 @@ class Git(GitFiles):
 
     @property
     def is_downloadable(self) -> bool:
-        """Return whether any file is declared that could be taken from the repository."""
         return bool(self.files or self.matching or self.releases)
 
 
 class Paging(_Declared):
-    """Declares how a JSON reply is split into pages, and how to tell that all have arrived.
+    """Declares how a JSON reply is split into pages, and how to tell that all have arrived."""
 
-    Attributes:
-        rows: The key of a page's list of rows, or "" if the page is that list.
-        offset: The parameter that skips rows.
-        page: The parameter that numbers pages.
-        next: The JMESPath of the next page's URL.
-        more: The JMESPath of a flag that is true while pages remain.
-        total: The JMESPath of the number of rows in all pages.
-    """
-
-    rows: str = ""
-    offset: str = ""
-    page: str = ""
-    next: str = ""
-    more: str = ""
-    total: str = ""
+    rows: str = ""  # The key of a page's list of rows, or "" if the page is that list.
+    offset: str = ""  # The parameter that skips rows.
+    page: str = ""  # The parameter that numbers pages.
+    next: str = ""  # The JMESPath of the next page's URL.
+    more: str = ""  # The JMESPath of a flag that is true while pages remain.
+    total: str = ""  # The JMESPath of the number of rows in all pages.
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -268,7 +258,6 @@ class Measure(_Declared):
 
     @property
     def calendar(self) -> Calendar:
-        """Return the calendar that the measure's keys describe."""
         keys = self.weekday, self.year_ends, self.span_days, self.when, self.holidays
         return Calendar(self.period, *keys, self.ends_in_month)
 
@@ -366,12 +355,7 @@ class Source(_Declared):
 
 
 def load_catalogue(folders: Sequence[Path] = (), only: Sequence[str] = ()) -> list[Source]:
-    """Load the bundled sources and those in `folders`, which replace any of the same name.
-
-    Args:
-        folders: Folders of TOML files.
-        only: The names of the sources wanted, or nothing for all of them.
-    """
+    """Load the sources named in `only`, or all. One in `folders` replaces a bundled namesake."""
     paths = declarations(folders)
     if unknown := set(only) - set(paths):
         raise UserError(f"There is no source {min(unknown)}. Choose from: {', '.join(paths)}.")

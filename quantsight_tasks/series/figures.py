@@ -36,33 +36,20 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Series:
-    """Holds the figures of one measure for one set of labels, such as flu admissions in Ohio.
-
-    Attributes:
-        source: The declaration that it comes from.
-        measure: The part of that declaration which describes it.
-        labels: What fills the measure's templates.
-        versions: Every figure in order of period. A revised one may appear once for each release.
-        facts: A sentence for each period of which something was settled in advance.
-        copied_on: The day on which its own files last changed, if known. In doubt, the earliest.
-        is_unterminated: Whether one of those files ends without a line break.
-        part_periods: The periods whose one row is dated unlike the other rows.
-        unfinished: The figures that the copy shows for periods that may still be filling.
-        last_row: The date of its last row that is not zero, or of the last in a list of events.
-        id: Unique in the catalogue. `assign_ids` sets it.
-    """
+    """Holds the figures of one measure for one set of labels, such as flu admissions in Ohio."""
 
     source: Source = field(repr=False)
     measure: Measure = field(repr=False)
-    labels: dict[str, str]
-    versions: list[Figure] = field(repr=False)
-    facts: dict[date, str] = field(repr=False)
-    copied_on: date | None = None
-    is_unterminated: bool = False
-    part_periods: frozenset[date] = frozenset()
+    labels: dict[str, str]  # What fills the measure's templates.
+    versions: list[Figure] = field(repr=False)  # By period, and then by release if revised.
+    facts: dict[date, str] = field(repr=False)  # What was settled in advance about a period.
+    copied_on: date | None = None  # When its own files last changed. In doubt, the earliest.
+    is_unterminated: bool = False  # Whether one of those files ends without a line break.
+    part_periods: frozenset[date] = frozenset()  # Those whose one row is dated unlike the rest.
+    # The figures that the copy shows for periods that may still be filling.
     unfinished: dict[date, float] = field(default_factory=dict, repr=False)
-    last_row: date = date.min
-    id: str = ""
+    last_row: date = date.min  # The date of its last non-zero row, or the last in a list of events.
+    id: str = ""  # Unique in the catalogue. `assign_ids` sets it.
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -71,12 +58,10 @@ class Series:
 
     @property
     def subject(self) -> str:
-        """Return in words what the series measures."""
         return self.measure.subject.format_map(self.labels)
 
     @property
     def unit(self) -> str:
-        """Return the unit of the series' figures."""
         return self.measure.unit.format_map(self.labels)
 
     @property
@@ -186,12 +171,9 @@ def rounded(values: "pd.Series[float]", step: float) -> "pd.Series[float]":
 
 
 class _FileDates:
-    """Dates the series of one measure in one copy.
+    """Dates the series of one measure in one copy, by the files that the measure `opened`.
 
-    Args:
-        files: The copy.
-        opened: The files that the measure read.
-        spans: For a list of events, the first and last date in each file.
+    For a list of events, `spans` holds the first and last date in each file.
     """
 
     def __init__(
@@ -304,12 +286,7 @@ def _facts(rows: pd.DataFrame, measure: Measure) -> dict[date, str]:
 
 
 def _periodic_figures(rows: pd.DataFrame, measure: Measure) -> pd.DataFrame:
-    """Return the figures of one series, oldest first, with `end` in the place of `date`.
-
-    Args:
-        rows: One series' share of what `measure_rows` returned.
-        measure: Says how rows are combined, added up over periods, scaled and rounded.
-    """
+    """Turn one series' rows into its figures, oldest first, with `end` in the place of `date`."""
     first_day, last_day = rows.attrs["span"]
     last_day -= measure.unfinished_days * _DAY
     rows = rows.dropna(subset=["value"]).sort_values("date", kind="stable")

@@ -16,23 +16,14 @@ _MAX_DAYS_BEHIND = 45
 
 @dataclass(frozen=True)
 class KnownSeries:
-    """Holds a series as it stood on a day.
-
-    Attributes:
-        series: Which series it is.
-        day: The day, usually a cutoff.
-        figures: Those published by then, oldest first.
-        facts: Sentences about periods, past or coming, such as how many races a month holds.
-        revised: Whether the figures may hold revisions made after that day.
-        commit: The commit of that day, if the figures come from one.
-    """
+    """Holds a series as it stood on a day, which is usually a cutoff."""
 
     series: Series
     day: date
-    figures: list[Figure]
-    facts: dict[date, str]
-    revised: bool
-    commit: str | None = None
+    figures: list[Figure]  # Those published by then, oldest first.
+    facts: dict[date, str]  # Of periods past or coming, such as how many races a month holds.
+    revised: bool  # Whether the figures may hold revisions made after that day.
+    commit: str | None = None  # That of the day, if the figures come from one.
 
     @cached_property
     def comparable(self) -> list[Figure]:
@@ -53,13 +44,7 @@ class KnownSeries:
 class History:
     """Reads every series of a source once, and gives them as they stood on any day.
 
-    Args:
-        archive: The source's copies. Outcomes come from the newest.
-        vintages: Whether older copies are read, to tell what was known on a day.
-
-    Example:
-        for known in History(archive).known_on(date(2025, 8, 31)):
-            print(known.series.id, known.figures[-1])
+    Outcomes come from the newest copy. With `vintages`, older ones tell what was known on a day.
     """
 
     def __init__(self, archive: Archive, vintages: bool = True) -> None:

@@ -29,19 +29,12 @@ FIGURES_FROZEN = 6
 
 
 class Origin(BaseModel):
-    """Names the origin of a set's figures: a user's table, or the catalogue.
-
-    Attributes:
-        table: The table, if the set is made from one.
-        catalogues: Folders of the user's own declarations.
-        only: The names of the sources to use, or nothing for all.
-        redistributable: Whether to use only sources whose figures may be republished.
-    """
+    """Names the origin of a set's figures: a user's table, or the catalogue."""
 
     table: UserTable | None = None
-    catalogues: list[Path] = []
-    only: list[str] = []
-    redistributable: bool = False
+    catalogues: list[Path] = []  # Folders of the user's own declarations.
+    only: list[str] = []  # The names of the sources to use, or nothing for all.
+    redistributable: bool = False  # Whether to use only figures that may be republished.
 
     def trusted_catalogues(self, set_folder: Path) -> list[Path]:
         """Return the catalogues, or raise a `UserError` for one that a set's sender could fill.
@@ -102,37 +95,23 @@ class Origin(BaseModel):
 
 
 class SeriesRule(BaseModel):
-    """Holds what was known of a series when it was asked about.
+    """Holds what was known of a series when it was asked about."""
 
-    Attributes:
-        key: Its measure's name and its labels.
-        figures: Its last figures and some older ones, by their periods' last days.
-        is_unterminated: Whether its file ended without a line break.
-        fills: Whether its file showed a figure for a period that was under way.
-    """
-
-    key: tuple[str, ...] = ()
-    figures: dict[date, FiniteFloat] = {}
-    is_unterminated: bool = True
-    fills: bool = False
+    key: tuple[str, ...] = ()  # Its measure's name and its labels.
+    figures: dict[date, FiniteFloat] = {}  # Its last and some older ones, by their periods' ends.
+    is_unterminated: bool = True  # Whether its file ended without a line break.
+    fills: bool = False  # Whether its file showed a figure for a period that was under way.
 
 
 class Rules(Schedule):
-    """Holds the part of a manifest by which a set is resolved.
+    """Holds the part of a manifest by which a set is resolved: what was asked, as it was then."""
 
-    Attributes:
-        origin: Where the figures come from, if the set was built from data series.
-        measures: The declaration of each measure that is asked about, by source.
-        git_files: Where each source's files were in its repository.
-        url_hashes: A hash of each URL from which each source's files were downloaded.
-        series: The rule of each series that is asked about, by its id.
-    """
-
-    origin: Origin | None = None
+    origin: Origin | None = None  # Only a set that was built from data series has one.
+    # By source, as are the next two.
     measures: dict[str, list[Measure]] = Field(default_factory=dict)
     git_files: dict[str, GitFiles] = Field(default_factory=dict)
     url_hashes: dict[str, dict[str, str]] = Field(default_factory=dict)
-    series: dict[str, SeriesRule] = Field(default_factory=dict)
+    series: dict[str, SeriesRule] = Field(default_factory=dict)  # By id.
 
 
 def freeze_rules(asked: Iterable[KnownSeries]) -> dict[str, Any]:

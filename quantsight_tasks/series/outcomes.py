@@ -206,7 +206,6 @@ class _Timeline:
         self._read: dict[int, CopyReader] = {}
 
     def newest(self, question: Question) -> Look:
-        """Return what the newest copy says."""
         return self._look(question, len(self._copies) - 1)
 
     def since(self, question: Question, due: date) -> Iterator[Look]:

@@ -20,19 +20,13 @@ _ID_FROM_A_SERIES = re.compile(r"[^.]+\..+\.\d{4}-\d\d-\d\d")
 
 @dataclass(frozen=True)
 class Exclusion:
-    """Says what other sets rule out.
-
-    Attributes:
-        series: The ids of their series.
-        last_day: Their earliest cutoff, after which nothing may resolve.
-    """
+    """Says what other sets rule out: their series' ids, and all after their earliest cutoff."""
 
     series: frozenset[str]
     last_day: date
 
     @classmethod
     def of_sets(cls, names: Sequence[str]) -> "Exclusion":
-        """Return what the sets with these names or paths rule out."""
         named, cutoffs = set(), [date.max]
         for name in names:
             questions = load_set(name).questions

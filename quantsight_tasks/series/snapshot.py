@@ -32,10 +32,6 @@ class Snapshot:
         day: The day of that commit, or of the download.
         last_change: Returns the day on which any of the named files last changed.
         downloaded: The UTC time at which a publisher's server gave the files, if one did.
-
-    Attributes:
-        opened: The name of each file that was read, in order and with repeats.
-        unterminated: Those of them that are tables whose last line has no line break.
     """
 
     def __init__(
@@ -49,8 +45,8 @@ class Snapshot:
         self.downloaded = downloaded
         self.commit = commit
         self.day = day
-        self.opened: list[str] = []
-        self.unterminated: set[str] = set()
+        self.opened: list[str] = []  # Each file that was read, in order and with repeats.
+        self.unterminated: set[str] = set()  # Those that are tables with no last line break.
         self._last_change = last_change
         self._list_readers = readers if callable(readers) else lambda: readers
         self._hashes: dict[str, str] = {}
@@ -122,7 +118,6 @@ class Snapshot:
         return table
 
     def json(self, name: str) -> Any:
-        """Read a JSON file."""
         return json.load(self.open(name))
 
     def content_hash(self) -> str:

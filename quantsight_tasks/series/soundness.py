@@ -45,31 +45,19 @@ _Figures = Mapping[date, float]
 
 
 class Look(BaseModel):
-    """Holds what one copy says of one question.
-
-    Attributes:
-        day: When the files that hold the series last changed, or were downloaded.
-        source: The publisher and the exact copy.
-        value: The period's figure, if the copy has one and is from the due day or later.
-        fault: Why the copy or the figure can't be trusted, if it can't.
-        mark: A hash of the figure that the copy shows for the period, whole or not.
-        is_early: Whether the copy is from before the period was over.
-        is_low: Whether the figure is low enough to be a part of the period's.
-        is_closed: Whether the copy itself shows that it was written after the period.
-        is_passed: Whether the copy has a later period's figure.
-    """
+    """Holds what one copy says of one question."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    day: date
-    source: str
-    value: float | None = None
-    fault: str = ""
-    mark: str = ""
-    is_early: bool = False
-    is_low: bool = False
-    is_closed: bool = False
-    is_passed: bool = False
+    day: date  # When the files that hold the series last changed, or were downloaded.
+    source: str  # The publisher and the exact copy.
+    value: float | None = None  # The period's figure, if the copy is from the due day or later.
+    fault: str = ""  # Why the copy or the figure can't be trusted, if it can't.
+    mark: str = ""  # A hash of the figure that the copy shows for the period, whole or not.
+    is_early: bool = False  # Whether the copy is from before the period was over.
+    is_low: bool = False  # Whether the figure is low enough to be a part of the period's.
+    is_closed: bool = False  # Whether the copy itself shows that it was written after the period.
+    is_passed: bool = False  # Whether the copy has a later period's figure.
 
 
 class CopyReader:

@@ -203,7 +203,6 @@ def is_small_integer(number: float) -> bool:
 
 
 def could_be_year(number: float) -> bool:
-    """Return whether a number is a whole one from 1900 to 2100."""
     return number.is_integer() and 1900 <= number <= 2100
 
 

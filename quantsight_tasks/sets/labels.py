@@ -4,12 +4,8 @@ from pydantic import BaseModel
 
 
 class SeriesLabels(BaseModel):
-    """Holds how the data of a set with one measure names its series and its periods.
+    """Holds how the data of a set with one measure names its series and its periods."""
 
-    Attributes:
-        labels: By series, each column that tells series apart, with the spellings of its cell.
-        date_column: The column of dates.
-    """
-
+    # By series, each column that tells series apart, with the spellings of its cell.
     labels: dict[str, dict[str, list[str]]] = {}
     date_column: str = ""

@@ -55,27 +55,19 @@ class DatedValue(BaseModel):
 class Outcome(DatedValue):
     """Holds a line of the outcomes file, or of the file of held readings.
 
-    Attributes:
-        id: The question for which it was read.
-        question: That question's words. They, its unit and its date must match too, since
-            another question may be given the same id.
-        target: What it is the outcome of.
-        revisions: Other values that were read later. They are not scored.
-        replaced: The values that corrections have replaced, oldest first.
-        is_users: Whether the user gave it, and not a source.
-        held: Why the reading is not trusted, if it is not.
+    A question must match its words, unit and date too, since another may be given the same id.
     """
 
-    id: str
+    id: str  # That of the question for which it was read.
     question: str
     target: str = ""
     unit: str | None = None
     resolution_date: date | None = None
     cutoff: date | None = None
-    revisions: list[DatedValue] = []
-    replaced: list[DatedValue] = []
-    is_users: bool = False
-    held: str = ""
+    revisions: list[DatedValue] = []  # Other values that were read later. They are not scored.
+    replaced: list[DatedValue] = []  # The values that corrections have replaced, oldest first.
+    is_users: bool = False  # Whether the user gave it, and not a source.
+    held: str = ""  # Why the reading is not trusted, if it is not.
 
     @classmethod
     def of(
@@ -138,7 +130,6 @@ def target_key(one: Question | Outcome) -> _Key:
 
 
 def outcomes_path(questions_file: Path) -> Path:
-    """Return where the outcomes of a questions file are kept."""
     return _beside(questions_file, OUTCOMES_FILE)
 
 
@@ -185,7 +176,6 @@ def write_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
 
 
 def shown(answer: float | None) -> str:
-    """Return an outcome's value as text."""
     return "void" if answer is None else format_number(answer)
 
 
