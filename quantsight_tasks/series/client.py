@@ -16,7 +16,6 @@ from typing import Any
 
 import httpx
 import jmespath  # type: ignore[import-untyped]
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
@@ -71,23 +70,18 @@ class Client:
         mirror = os.environ.get(_MIRROR_VARIABLE, "").rstrip("/")
         address = httpx.URL(f"{mirror}/{url.host}{url.raw_path.decode()}") if mirror else url
         spacing = 0 if mirror else 60 / requests_per_minute
-        waits = iter(_RETRY_WAITS)
-
-        # A wait closes the host, so that it holds for the other sources there too.
-        def in_turn() -> bytes:
-            _wait_for(url.host, max(host.closed_until, host.last_request + spacing))
-            try:
-                return self._request(address, url.host)
-            except _PassingError as error:
-                host.closed_until = time.monotonic() + max(error.wait, next(waits, 0))
-                raise
-            finally:
-                host.last_request = time.monotonic()
-
-        tries = stop_after_attempt(len(_RETRY_WAITS) + 1)
-        retrying = Retrying(retry=retry_if_exception_type(_PassingError), stop=tries, reraise=True)
         with host.turn:
-            return retrying(in_turn)
+            for pause in (*_RETRY_WAITS, 0):
+                _wait_for(url.host, max(host.closed_until, host.last_request + spacing))
+                try:
+                    return self._request(address, url.host)
+                except _PassingError as error:
+                    # A wait closes the host, so that it holds for the other sources there too.
+                    host.closed_until = time.monotonic() + max(error.wait, pause)
+                    failure = error
+                finally:
+                    host.last_request = time.monotonic()
+        raise failure
 
     def _request(self, url: httpx.URL, host: str) -> bytes:
         headers = {"User-Agent": _user_agent()}
@@ -189,7 +183,11 @@ def _joined_pages(get: Callable[[httpx.URL], bytes], first: httpx.URL, paging: P
         rows += own
         if (total := _total(page, paging)) != _total(envelope, paging):
             raise UserError("its rows changed while its pages were being read")
-        if not (own and _has_more(page, paging, len(rows))):
+        # A short page proves nothing, since a server may cap its size.
+        has_more = total is None or len(rows) < total
+        if flag := paging.next or paging.more:
+            has_more = bool(jmespath.search(flag, page))
+        if not (own and has_more):
             if total not in (None, len(rows)):
                 raise UserError(f"{len(rows):,} rows came, where the server counts {total:,}")
             return json.dumps(envelope | {paging.rows: rows} if paging.rows else rows).encode()
@@ -222,14 +220,6 @@ def _total(page: Any, paging: Paging) -> int | None:
     if not total.isdecimal():
         raise UserError(f"a page has no count at total = {paging.total!r}")
     return int(total)
-
-
-def _has_more(page: Any, paging: Paging, rows_read: int) -> bool:
-    """Return whether to ask again. A short page proves nothing, since a server may cap its size."""
-    if flag := paging.next or paging.more:
-        return bool(jmespath.search(flag, page))
-    total = _total(page, paging)
-    return total is None or rows_read < total
 
 
 def _next_url(
