@@ -2,9 +2,8 @@
 
 import json
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,19 +14,12 @@ from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.progress import say
 
 
-class Format(StrEnum):
-    """Lists the choices of `--format`."""
-
-    sheet = "sheet"
-    trl = "trl"
-
-
 def export(
     name_or_file: SetArgument,
     format: Annotated[
-        Format,
+        Literal["sheet", "trl"],
         typer.Option(help="sheet: a CSV file with no answers. trl: JSON lines for training."),
-    ] = Format.sheet,
+    ] = "sheet",
     out: Annotated[Path | None, typer.Option(help="A new file. Without it, print.")] = None,
     cutoff: DefaultCutoff = None,
     confidence: Annotated[
@@ -64,12 +56,12 @@ def export(
     from quantsight_tasks.sets.sheet import forecast_sheet
     from quantsight_tasks.training import training_rows
 
-    if history and (format == Format.trl or quantiles):
+    if history and (format == "trl" or quantiles):
         raise UserError("--history writes a table of figures. Leave out --format and --quantiles.")
     # The file in the way may be a sheet that somebody has filled in.
     if out and out.exists():
         raise UserError(f"{out} already exists. Remove it, or give another --out.")
-    if out and format == Format.sheet and out.suffix.lower() in (".xlsx", ".tsv", ".jsonl"):
+    if out and format == "sheet" and out.suffix.lower() in (".xlsx", ".tsv", ".jsonl"):
         other = "" if history else ", or add --format trl"
         raise UserError(f"The sheet is a CSV file. End its name in .csv{other}.")
     question_set = load_set(name_or_file, cutoff)
@@ -82,7 +74,7 @@ def export(
                 f"The figures in {question_set.name} may have been revised after its cutoff. Build "
                 "it again without --allow-revised, or give that option here to export them anyway."
             )
-    elif format == Format.trl:
+    elif format == "trl":
         rows = training_rows(
             questions, confidence=confidence, with_background=background, quantiles=quantiles
         )
@@ -94,6 +86,6 @@ def export(
         return
     # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark. Some libraries
     # take that for a part of the first column's name, so a history has it only where it must.
-    has_mark = format == Format.sheet and not (history and text.isascii())
+    has_mark = format == "sheet" and not (history and text.isascii())
     write_bytes(out, text.encode("utf-8-sig" if has_mark else "utf-8"))
     say(f"Wrote {'the history of ' if history else ''}{len(questions):,} questions to {out}")

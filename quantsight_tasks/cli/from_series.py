@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -22,9 +22,6 @@ from quantsight_tasks.clock import utc_today
 from quantsight_tasks.defaults import MAX_LAG_DAYS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.rows import field_name
-
-if TYPE_CHECKING:
-    from quantsight_tasks.series.manifest import Origin
 
 
 def _option(metavar: str, help: str, *names: str, **options: Any) -> Any:
@@ -154,6 +151,7 @@ def from_series(
     """
     from quantsight_tasks.series.builder import build_set
     from quantsight_tasks.series.manifest import Origin
+    from quantsight_tasks.series.status import preview_lines
     from quantsight_tasks.series.user_table import UserTable
 
     cutoff, until = _window(cutoff, until, is_open, due_within, every)
@@ -174,8 +172,14 @@ def from_series(
         settled = {"path": table.resolve(), "cutoff": cutoff, "is_preview": preview}
         origin.table = UserTable.model_validate(given | settled)
     if preview:
-        _preview(origin, data_dir, cutoff, until, as_json)
-        return
+        texts, failures = origin.read(
+            data_dir, utc_today(), lambda history: "\n".join(preview_lines(history, cutoff, until))
+        )
+        if as_json:
+            print_json({"previews": texts, "failed": list(failures)})
+        else:
+            print_text("\n\n".join(texts))
+        raise typer.Exit(1 if failures else 0)
     if not out:
         raise UserError("Give --out DIR, the folder in which to write the set.")
     manifest = build_set(
@@ -265,19 +269,3 @@ def _check_table_options(table: Path | None, given: dict[str, Any], names_source
         date.fromisoformat(f"2001-{given.get('year_ends', '12-31')}")
     except ValueError:
         raise UserError("Give --year-ends as a month and a day, such as 06-30.") from None
-
-
-def _preview(
-    origin: "Origin", data_dir: Path | None, cutoff: date, until: date, as_json: bool
-) -> None:
-    from quantsight_tasks.series.status import preview
-
-    texts, failures = origin.read(
-        data_dir, utc_today(), lambda history: "\n".join(preview(history, cutoff, until))
-    )
-    if as_json:
-        print_json({"previews": texts, "failed": list(failures)})
-    else:
-        print_text("\n\n".join(texts))
-    if failures:
-        raise typer.Exit(1)

@@ -9,17 +9,8 @@ import typer
 from quantsight_tasks.cli.export import export
 from quantsight_tasks.cli.from_news import from_news
 from quantsight_tasks.cli.from_series import from_series
-from quantsight_tasks.cli.options import (
-    DefaultCutoff,
-    Json,
-    SetArgument,
-)
-from quantsight_tasks.cli.printing import (
-    print_facts,
-    print_json,
-    print_table,
-    print_text,
-)
+from quantsight_tasks.cli.options import DefaultCutoff, Json, SetArgument
+from quantsight_tasks.cli.printing import print_facts, print_json, print_table, print_text
 from quantsight_tasks.cli.show import show
 from quantsight_tasks.errors import UserError
 
@@ -82,11 +73,8 @@ def check(
         raise UserError(f"{question_set.name} has no corpus of its own. Pass --index INDEX.")
     if (index or own_index) and not all(question.cutoff for question in questions):
         raise UserError("A search needs each question's cutoff. Add a column, or pass --cutoff.")
-    findings = [
-        finding
-        for other in against or []
-        for finding in find_overlap(questions, load_set(other, cutoff))
-    ]
+    others = (load_set(name, cutoff) for name in against or [])
+    findings = [found for other in others for found in find_overlap(questions, other)]
     opened = open_index(question_set, None) if own_index else Index(index) if index else None
     findings += audit(questions, opened)
     findings.sort(key=lambda finding: (finding.severity, finding.kind))
@@ -107,11 +95,8 @@ def check(
 
 def _print_composition(summary: dict[str, Any]) -> None:
     facts = {name: summary[name] for name in ("questions", "clusters", "largest_cluster")}
-    facts |= {
-        name: count
-        for name, count in ({"open": summary["open"]} | summary["kinds"]).items()
-        if count
-    }
+    counts = {"open": summary["open"]} | summary["kinds"]
+    facts |= {name: count for name, count in counts.items() if count}
     facts["resolves"] = " to ".join(summary["resolves"]) or "no dates"
     facts["unused_columns"] = ", ".join(summary["ignored_columns"]) or "none"
     print_facts(facts)

@@ -1,8 +1,7 @@
 """Defines `quantsight questions show`, which prints one question as a model is asked it."""
 
 from difflib import get_close_matches
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -10,6 +9,7 @@ from quantsight_tasks.cli.options import DefaultCutoff, Json, SetArgument
 from quantsight_tasks.cli.printing import print_facts, print_json, print_text
 from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.replies.numbers import format_number
 
 if TYPE_CHECKING:
     from quantsight_tasks.prompts import Setting
@@ -17,20 +17,13 @@ if TYPE_CHECKING:
     from quantsight_tasks.records import Question
 
 IDS_SUGGESTED = 5
-
-
-class TaskName(StrEnum):
-    """Lists the choices of `--setting`."""
-
-    zero_shot = "zero_shot"
-    context = "context"
-    agentic = "agentic"
+TaskName = Literal["zero_shot", "context", "agentic"]
 
 
 def show(
     name_or_file: SetArgument,
     id: Annotated[str, typer.Argument(help="The question's id: its sample's id in a log.")],
-    setting: Annotated[TaskName, typer.Option(help="The task that asks.")] = TaskName.agentic,
+    setting: Annotated[TaskName, typer.Option(help="The task that asks.")] = "agentic",
     cutoff: DefaultCutoff = None,
     confidence: Annotated[float, typer.Option(help="The interval's level.")] = DEFAULT_CONFIDENCE,
     state_confidence: Annotated[
@@ -63,7 +56,7 @@ def show(
     from quantsight_tasks.retrieval.set_index import has_corpus
     from quantsight_tasks.solver import DEFAULT_ITERATIONS
 
-    searches = setting == TaskName.agentic
+    searches = setting == "agentic"
     if not searches and (max_iterations or web_search or index):
         raise UserError("--max-iterations, --web-search and --index need --setting agentic.")
     if not 0 < confidence < 1:
@@ -77,7 +70,7 @@ def show(
     asked = Setting(
         confidence=confidence,
         state_confidence=state_confidence,
-        with_background=setting != TaskName.zero_shot,
+        with_background=setting != "zero_shot",
         search_rounds=(max_iterations or DEFAULT_ITERATIONS) - 1 if searches else 0,
         has_articles=searches and (bool(index) or not web_search or has_corpus(question_set)),
         has_web=web_search,
@@ -95,7 +88,9 @@ def show(
         print_text(f"--- The tool {tool['name']} ---\n{tool['description']}")
         print_text("".join(f"  {name}: {text}\n" for name, text in tool["parameters"].items()))
     print_text("--- The outcome, which the model is never shown ---")
-    print_facts({name: _text(fact) for name, fact in outcome.items() if fact not in (None, "")})
+    facts = {name: fact for name, fact in outcome.items() if fact not in (None, "")}
+    numbers = {name: format_number(fact) for name, fact in facts.items() if isinstance(fact, float)}
+    print_facts(facts | numbers)
 
 
 def _find(question_set: "QuestionSet", id: str) -> "Question":
@@ -149,9 +144,3 @@ def _outcome(question_set: "QuestionSet", question: "Question") -> dict[str, Any
         "reference_lower": question.reference_lower,
         "reference_upper": question.reference_upper,
     }
-
-
-def _text(fact: object) -> object:
-    from quantsight_tasks.replies.numbers import format_number
-
-    return format_number(fact) if isinstance(fact, float) else fact

@@ -49,7 +49,7 @@ def check(
         for one in filter(lambda one: one.failure, checks):
             print_text(f"{one.source} is {one.status}: {one.failure}")
         print_text(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
-    if any(one.is_failed for one in checks):
+    if any(one.status in ("stale", "unreadable") for one in checks):
         raise typer.Exit(1)
 
 

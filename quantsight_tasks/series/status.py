@@ -49,11 +49,6 @@ class SourceCheck:
     failure: str = ""
     measures: list[LastFigure] = field(default_factory=list)
 
-    @property
-    def is_failed(self) -> bool:
-        """Return whether questions from this source would wait for their outcomes."""
-        return self.status in ("stale", "unreadable")
-
 
 def check_sources(
     sources: Sequence[Source], data_dir: Path | None, today: date
@@ -66,7 +61,7 @@ def check_sources(
     return sorted(checks, key=lambda check: check.source)
 
 
-def preview(history: History, cutoff: date, until: date) -> Iterator[str]:
+def preview_lines(history: History, cutoff: date, until: date) -> Iterator[str]:
     """Yield lines that list each measure's series as known at the cutoff, and one question."""
     source, every = history.source, history.known_on(cutoff)
     yield f"{source.name} ({source.domain}): the data ends on {history.last_period()}"

@@ -106,7 +106,7 @@ def composition(questions: Sequence[Question]) -> dict[str, Any]:
 
 
 def audit(questions: Sequence[Question], index: Index | None = None) -> list[Finding]:
-    """Return the set's faults, errors first. With an index, also search it for each answer."""
+    """Return the set's faults. With an index, also search it for each answer."""
     findings = [
         Finding("suspicion", "near duplicate", copy.id, f"Like {first.id}: {first.question}")
         for copy, first in repeated_questions(questions, _resembles)
@@ -118,7 +118,7 @@ def audit(questions: Sequence[Question], index: Index | None = None) -> list[Fin
                 passages = index.search(question.question, question.cutoff, PASSAGES_READ)
                 findings += answer_reported(question, passages)
             advance(1)
-    return sorted(findings, key=lambda finding: (finding.severity, finding.kind))
+    return findings
 
 
 def split_background(background: str) -> tuple[str, str]:
