@@ -28,7 +28,6 @@ from quantsight_tasks.series.outcomes import (
     archive_outcomes,
     is_due,
     is_watched,
-    needs_looks,
     table_outcomes,
 )
 from quantsight_tasks.sets.ledger import Ledger
@@ -85,8 +84,9 @@ class Resolver:
 
     def needs(self, source: Source) -> bool:
         """Return whether a source has a figure that is due, or one to look at before then."""
-        is_looked_at = source.name in self.waiting and needs_looks(source, self.data_dir)
-        return source.name in self.due or is_looked_at
+        # A repository keeps its own history, so it can wait.
+        is_git = source.git and not (source.http or self.data_dir)
+        return source.name in self.due or (source.name in self.waiting and not is_git)
 
     def read(
         self, sources: Sequence[Source], *, is_strict: bool, keep: Collection[str] = ()
@@ -233,10 +233,9 @@ def _read_answers(path: Path, questions: Sequence[Question], today: date) -> lis
     for row in rows:
         try:
             question = _question(row, by_id)
-            if row.first(_ANSWER_COLUMNS) is None and not _is_void(row):
+            if (cell := row.first(_ANSWER_COLUMNS)) is None and not _is_void(row):
                 continue
             _refuse_split_number(row)
-            cell = row.first(_ANSWER_COLUMNS)
             answer = None if _is_void(row) else number_cell(cell, style, question.unit)
             if (earlier := outcomes.of(question)) and earlier.answer != answer:
                 raise ValueError(f"an earlier row gives {question.id!r} another answer")

@@ -86,17 +86,14 @@ def _copy(run: Run, answers: dict[str, float | None], questions_file: Path, log_
     if path.exists() and any(made_from.items() <= vars(one.record).items() for one in run.copies):
         return str(path)
     copy = _scored(run, answers)
-    record = log.record.model_copy(
-        update=made_from | {"resolved_at": datetime.now(UTC).isoformat()}
-    )
+    now = datetime.now(UTC).isoformat()
+    record = log.record.model_copy(update=made_from | {"resolved_at": now})
     spec = copy.eval
     spec.metadata = (spec.metadata or {}) | record.as_metadata()
     # `eval-set` deletes the older logs of a task id, and resumes any log with a task's arguments.
     spec.task_args_passed = spec.task_args_passed | {"scored_copy": True}
-    spec.task_id, spec.eval_id = (
-        f"{record.copy_of_task}-resolved",
-        f"{record.copy_of_eval}-resolved",
-    )
+    spec.task_id = f"{record.copy_of_task}-resolved"
+    spec.eval_id = f"{record.copy_of_eval}-resolved"
     with atomic_write(path) as temporary:
         write_eval_log(copy, temporary, format="eval")
     return str(path)

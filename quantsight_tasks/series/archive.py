@@ -34,7 +34,7 @@ from quantsight_tasks.series.declaration import (
     Source,
     source_function,
 )
-from quantsight_tasks.series.snapshot import GZIP_MAGIC, Snapshot, saved_on
+from quantsight_tasks.series.snapshot import GZIP_MAGIC, ConvertedSnapshot, Snapshot, saved_on
 
 _DOWNLOADS_AT_ONCE = 6
 _SNAPSHOTS = "snapshots"
@@ -399,7 +399,7 @@ def _folder_copy(folder: Path) -> Snapshot:
 
 def _converted(source: Source, function: str, files: Snapshot) -> Snapshot:
     """Return the tables that one of the source's functions makes of files, if one is named."""
-    return files.converted(source_function(source, function)) if function else files
+    return ConvertedSnapshot(files, source_function(source, function)) if function else files
 
 
 def _named(declared: GitFiles, paths: set[str]) -> Iterator[tuple[str, str]]:

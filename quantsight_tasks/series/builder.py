@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from itertools import count as count_from
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -129,9 +130,8 @@ def build_set(
         revised = {one.series.id for one in known if one.revised and not allow_revised}
         known = [one for one in known if allow_revised or not one.revised]
         record = source_record(history, [one.commit for one in known])
-        return _LoadedSource(
-            source.name, known, record, provenance(source, history.latest), revised
-        )
+        copy = provenance(source, history.latest)
+        return _LoadedSource(source.name, known, record, copy, revised)
 
     def needs_old_copies(source: Source) -> bool:
         # To read a copy for every month is slow, so it is done only where it keeps revisions out.
@@ -153,17 +153,14 @@ def build_set(
     revised = {source.name: len(source.revised) for source in sources if source.revised}
     size = max(_MIN_CORPUS_SIZE, _BULLETINS_PER_QUESTION * count // len(cutoffs))
     covered: list[KnownSeries] = []
+    rank = draw or partial(rank_candidates, per_series=per_series, seed=seed)
     rankings = []
     with progress("Choosing questions", len(cutoffs)) as advance:
         for day in cutoffs:
             known = (one for source in sources for one in source.known if one.day == day)
             in_corpus = covered_series(known, size, seed)
             askable = [one for one in in_corpus if not reason_not_asked(one, for_training=monthly)]
-            rankings.append(
-                draw(askable, periods)
-                if draw
-                else rank_candidates(askable, periods, per_series, seed)
-            )
+            rankings.append(rank(askable, periods))
             covered += in_corpus
             advance(1)
     chosen = choose(round_robin(rankings), count, seed)
@@ -206,8 +203,7 @@ def build_set(
     # The questions take their place last, so a folder that has them has the rest.
     with atomic_write(out / QUESTIONS_FILE) as file:
         write_json_lines(file, (question.as_row() for question in questions))
-        with file.open("rb") as written:
-            sha256 = hashlib.file_digest(written, "sha256").hexdigest()
+        sha256 = hashlib.sha256(file.read_bytes()).hexdigest()
         manifest = {upgrade.FORMAT_KEY: upgrade.FORMAT, "questions_sha256": sha256} | manifest
         write_json_lines(out / CORPUS_FILE, (bulletin.as_row() for bulletin in corpus))
         write_json(out / MANIFEST_FILE, manifest)

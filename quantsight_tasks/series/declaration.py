@@ -399,7 +399,13 @@ def source_function(source: Source, name: str) -> Callable[..., Any]:
 
 def listed_problems(error: ValidationError) -> str:
     """Return an indented line for each key of a TOML file that is wrong."""
-    return "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+    plain = {"missing": "this key is needed", "extra_forbidden": "there is no such key here"}
+    lines = []
+    for problem in error.errors():
+        place = " ".join(str(at + 1 if isinstance(at, int) else at) for at in problem["loc"])
+        cause = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        lines.append(f"\n  {place}: {cause}" if place else f"\n  {cause}")
+    return "".join(lines)
 
 
 def _placeholders(template: str) -> list[str]:
@@ -417,10 +423,3 @@ def _module(path: Path) -> ModuleType:
     code = compile(upgrade.with_current_imports(path.read_bytes()), path, "exec")
     exec(code, vars(module))
     return module
-
-
-def _describe(problem: Any) -> str:
-    place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
-    plain = {"missing": "this key is needed", "extra_forbidden": "there is no such key here"}
-    cause = plain.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{place}: {cause}" if place else cause

@@ -103,11 +103,10 @@ def _known(
     facts = vintage.facts if vintage else past | series.measure.facts
     if vintage and files and (as_it_stood := vintage.figures_on(day)):
         later = [figure for figure in by_lag if figure.end > as_it_stood[-1].end]
+        # A download of the day itself held all that was published.
+        missed = [] if files.downloaded and files.day == day else later
         if not is_revised:
-            # A download of the day itself held all that was published.
-            missed = [] if files.downloaded and files.day == day else later
             return KnownSeries(series, day, as_it_stood + missed, facts, False, files.commit)
-        is_recent = not later or later[0].published > day - timedelta(days=_MAX_DAYS_BEHIND)
-        if is_recent or (files.downloaded and files.day == day):
+        if not missed or missed[0].published > day - timedelta(days=_MAX_DAYS_BEHIND):
             return KnownSeries(series, day, as_it_stood, facts, False, files.commit)
     return KnownSeries(series, day, by_lag, facts, is_revised and not series.measure.release)

@@ -107,7 +107,7 @@ class Rules(Schedule):
     """Holds the part of a manifest by which a set is resolved: what was asked, as it was then."""
 
     origin: Origin | None = None  # Only a set that was built from data series has one.
-    # By source, as are the next two.
+    # By source: the measures, where their files were in git, and a hash of each URL.
     measures: dict[str, list[Measure]] = Field(default_factory=dict)
     git_files: dict[str, GitFiles] = Field(default_factory=dict)
     url_hashes: dict[str, dict[str, str]] = Field(default_factory=dict)
@@ -178,7 +178,6 @@ def label_record(asked: Sequence[Series]) -> dict[str, Any]:
     if len({(series.source.name, series.measure.name) for series in asked}) > 1:
         return {}
     measure = asked[0].measure
-    columns = [measure.by.get(label, label) for label in measure.labels]
 
     def spellings(label: str, text: str) -> list[str]:
         renamed = measure.names.get(label, {}) | measure.rename.get(label, {})
@@ -186,8 +185,8 @@ def label_record(asked: Sequence[Series]) -> dict[str, Any]:
 
     labels = {
         series.id: {
-            column: spellings(label, series.labels[label])
-            for column, label in zip(columns, measure.labels, strict=True)
+            measure.by.get(label, label): spellings(label, text)
+            for label, text in series.labels.items()
         }
         for series in asked
     }

@@ -15,7 +15,7 @@ from quantsight_tasks.files.writing import write_json_lines
 from quantsight_tasks.progress import say
 from quantsight_tasks.records import Question
 from quantsight_tasks.series.archive import Archive
-from quantsight_tasks.series.declaration import GitFiles, Source
+from quantsight_tasks.series.declaration import GitFiles
 from quantsight_tasks.series.manifest import Rules
 from quantsight_tasks.series.selection import DAYS_OF_GRACE
 from quantsight_tasks.series.soundness import CopyReader, Look, is_far_out, readings_agree
@@ -100,11 +100,6 @@ def is_watched(question: Question, schedule: Schedule, looks: Looks, today: date
     start = question.resolution_date and (question.period_start or question.resolution_date)
     has_begun = looks.is_live and (start or date.max) <= today
     return bool(question.series) and (has_begun or is_due(question, schedule, today))
-
-
-def needs_looks(source: Source, data_dir: Path | None) -> bool:
-    """Return whether a source may keep no history of its own, as a repository does."""
-    return bool(source.http or data_dir or not source.git)
 
 
 def table_outcomes(

@@ -219,10 +219,8 @@ def _dates(cells: "pd.Series[str]", spelling: str) -> "pd.Series[pd.Timestamp]":
     text = _text(cells)
     if spelling == "quarter":
         parts = text.str.extract(r"(\d{4})\W*[Qq]?([1-4])$")
-        text, spelling = (
-            parts[0] + parts[1].map({"1": "01", "2": "04", "3": "07", "4": "10"}),
-            "%Y%m",
-        )
+        months = parts[1].map({"1": "01", "2": "04", "3": "07", "4": "10"})
+        text, spelling = parts[0] + months, "%Y%m"
     elif spelling == "milliseconds":
         times = pd.to_datetime(pd.to_numeric(text, errors="coerce"), unit="ms")
         text, spelling = times.dt.strftime("%Y-%m-%d").fillna(text), ""

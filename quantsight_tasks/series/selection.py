@@ -56,9 +56,8 @@ def covered_series(every: Iterable[KnownSeries], size: int, seed: int) -> list[K
     places: dict[str, int] = {}
     for is_asked, pace in [(True, 1), (False, _UNASKED_EVERY - 1)]:
         group = [known for known in useful if (known.series.id in askable) == is_asked]
-        places |= {
-            k.series.id: n * pace for n, k in enumerate(round_robin(_cluster_queues(group, seed)))
-        }
+        in_turn = round_robin(_cluster_queues(group, seed))
+        places |= {known.series.id: n * pace for n, known in enumerate(in_turn)}
     covered = []
     for known in sorted(useful, key=lambda known: (places[known.series.id], known.series.id)):
         if size <= 0:
@@ -94,13 +93,9 @@ def choose(ranked: Sequence[Candidate], count: int, seed: int) -> list[Candidate
         domain, cluster = known.series.source.domain, known.series.cluster
         domains[domain] += 1
         clusters[cluster] += 1
-        priorities.append(
-            (
-                clusters[cluster] > count * _MAX_CLUSTER_SHARE,
-                domains[domain] > count * _MAX_DOMAIN_SHARE,
-                domains[domain] > count * _MIN_DOMAIN_SHARE,
-            )
-        )
+        is_served = domains[domain] > count * _MIN_DOMAIN_SHARE
+        is_full = domains[domain] > count * _MAX_DOMAIN_SHARE
+        priorities.append((clusters[cluster] > count * _MAX_CLUSTER_SHARE, is_full, is_served))
     places = sorted(range(len(ranked)), key=priorities.__getitem__)[:count]
     chosen = sorted(
         (ranked[n] for n in places),
@@ -127,11 +122,11 @@ def reason_not_asked(known: KnownSeries, *, for_training: bool = False) -> str:
         return "its declaration keeps it for the corpus"
     if measure.resets_in_month and not measure.change:
         return "it is a running total that starts again each year"
-    steps = list(pairwise(figure.value for figure in known.comparable[-_RECENT_FIGURES:]))
-    if sum(before == after for before, after in steps) > len(steps) / 2:
+    recent = [figure.value for figure in known.comparable[-_RECENT_FIGURES:]]
+    if sum(before == after for before, after in pairwise(recent)) > (len(recent) - 1) / 2:
         return "most of its figures equal the one before"
-    recent = [abs(figure.value) / measure.step for figure in known.comparable[-_RECENT_FIGURES:]]
-    lower_quartile, median, _ = statistics.quantiles(recent, method="inclusive")
+    steps = [abs(value) / measure.step for value in recent]
+    lower_quartile, median, _ = statistics.quantiles(steps, method="inclusive")
     is_small = median < measure.min_steps or lower_quartile <= measure.min_steps / 2
     if measure.min_steps and is_small and not known.is_signed:
         return "its figures are so small that they are mostly noise"

@@ -51,10 +51,6 @@ class Snapshot:
         self._list_readers = readers if callable(readers) else lambda: readers
         self._hashes: dict[str, str] = {}
 
-    def converted(self, convert: Callable[["Snapshot"], Mapping[str, pd.DataFrame]]) -> "Snapshot":
-        """Return, as CSV files, the tables that `convert` makes of these files."""
-        return _ConvertedSnapshot(self, convert)
-
     def with_last_lines_extended(self) -> "Snapshot":
         """Return these files with a digit added to each table that ends without a line break.
 
@@ -125,19 +121,16 @@ class Snapshot:
         return hashlib.sha256(json.dumps(self._hashes, sort_keys=True).encode()).hexdigest()
 
 
-class _ConvertedSnapshot(Snapshot):
-    """Reads tables that are made of other files, and are cut short wherever those may be."""
+class ConvertedSnapshot(Snapshot):
+    """Reads as CSV the tables that `convert` makes of files. They are cut short if those may be."""
 
     def __init__(
         self, files: Snapshot, convert: Callable[[Snapshot], Mapping[str, pd.DataFrame]]
     ) -> None:
-        super().__init__(
-            self._tables,
-            files.commit,
-            files.day,
-            lambda _: files.last_change(files.opened),
-            files.downloaded,
-        )
+        def last_change(names: Collection[str]) -> date | None:
+            return files.last_change(files.opened)
+
+        super().__init__(self._tables, files.commit, files.day, last_change, files.downloaded)
         self._files, self._convert = files, convert
         self._made_of: dict[str, set[str]] = {}
 
@@ -148,7 +141,7 @@ class _ConvertedSnapshot(Snapshot):
 
     def with_last_lines_extended(self) -> Snapshot:
         """Return the tables that are made of the lengthened files."""
-        return self._files.with_last_lines_extended().converted(self._convert)
+        return ConvertedSnapshot(self._files.with_last_lines_extended(), self._convert)
 
     def _tables(self) -> _Readers:
         tables = self._convert(self._files)

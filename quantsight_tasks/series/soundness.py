@@ -78,17 +78,15 @@ class CopyReader:
     def look_up(self, question: Question) -> Look:
         """Return the first sound figure, or else a faulty one, or else why there is none."""
         rule = self._rules.series.get(question.series, SeriesRule())
-        best = None
-
-        def flaws(seen: Look) -> tuple[bool, bool]:
-            return seen.value is None, bool(seen.fault)
-
+        flawed = []
         for measure in self._measures(question, rule):
             seen = self._look(question, rule, measure)
-            best = min(best or seen, seen, key=flaws)
-            if not any(flaws(best)):
-                break
-        return best or self._without_series("no declared measure has this series any more")
+            if seen.value is not None and not seen.fault:
+                return seen
+            flawed.append(seen)
+        if not flawed:
+            return self._without_series("no declared measure has this series any more")
+        return min(flawed, key=lambda seen: (seen.value is None, bool(seen.fault)))
 
     def _measures(self, question: Question, rule: SeriesRule) -> Iterator[Measure]:
         """Yield the measure as it was frozen, and then today's if that still asks the same.
@@ -102,7 +100,7 @@ class CopyReader:
         if asked and asked.function in ("", *(one.function for one in self._source.measures)):
             yield asked
         for measure in self._source.measures:
-            if asked and _asks_the_same(measure, asked):
+            if asked and all(getattr(measure, k) == getattr(asked, k) for k in _WHAT_IS_ASKED):
                 if (mended := measure.model_copy(update={"lag_days": asked.lag_days})) != asked:
                     yield mended
             elif not asked and self._may_hold(measure, question):
@@ -210,10 +208,6 @@ def readings_agree(question: Question, one: float, other: float) -> bool:
     return bool(abs(first - second) <= reference_width(question))
 
 
-def _asks_the_same(one: Measure, other: Measure) -> bool:
-    return all(getattr(one, key) == getattr(other, key) for key in _WHAT_IS_ASKED)
-
-
 def _is_closed(series: Series, end: date, written: dict[date, float]) -> bool:
     """Return whether a copy shows by itself that a period's figure is not one that was filling."""
     measure = series.measure
@@ -240,12 +234,9 @@ def _changed_series(question: Question, rule: SeriesRule, series: Series, figure
         return f"the series is now declared in {series.unit!r}, not {question.unit!r}"
     revises, step = series.source.revises(series.measure), series.measure.step
     recent = dict(sorted(rule.figures.items())[-FIGURES_FROZEN:])
-    if factor := (
-        _rescaling(
-            rule.figures, figures, step, _MAX_SHIFT, _MAX_REVISION if revises else _MAX_SHIFT
-        )
-        or _rescaling(recent, figures, step, _MAX_REVISION, math.inf)
-    ):
+    least = _MAX_REVISION if revises else _MAX_SHIFT
+    factor = _rescaling(rule.figures, figures, step, _MAX_SHIFT, least)
+    if factor := factor or _rescaling(recent, figures, step, _MAX_REVISION, math.inf):
         return f"the figures that were known when it was asked are now {factor} times as large"
     has_shorter_periods = series.measure.period not in ("day", "irregular") and any(
         (start or end) <= other < end for other in figures

@@ -4,13 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from quantsight_tasks.files.bulletins import (
-    REFERENCE_OPENING,
-    bulletin_text,
-    figure_clause,
-    period_label,
-    subject_sentence,
-)
+from quantsight_tasks.files import bulletins
 from quantsight_tasks.records import Question
 from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.retrieval.articles import Article
@@ -80,12 +74,12 @@ def _background(known: KnownSeries, end: date) -> str:
     comparable = known.comparable[-1]
     standing = "the latest period known" if known.revised else "the latest known"
     sentences = [
-        subject_sentence(series.subject),
+        bulletins.subject_sentence(series.subject),
         series.measure.about.format_map(series.labels),
         known.facts.get(end, ""),
         f"The week asked about includes {names}." if (names := _holidays(known, end)) else "",
         known.facts.get(comparable.end, ""),
-        f"{REFERENCE_OPENING} {_stated(known, latest)}, {standing}.",
+        f"{bulletins.REFERENCE_OPENING} {_stated(known, latest)}, {standing}.",
         f"The figure {_stated(known, comparable)}." if comparable != latest else "",
         "Figures given for this series may include later revisions." if known.revised else "",
     ]
@@ -98,7 +92,7 @@ def _stated(known: KnownSeries, figure: Figure) -> str:
     if names := _holidays(known, figure.end):
         kind = "which included" if series.measure.period == "week" else "which was"
         when += f", {kind} a holiday ({names}),"
-    return figure_clause(when, figure.value, series.unit)
+    return bulletins.figure_clause(when, figure.value, series.unit)
 
 
 def _holidays(known: KnownSeries, end: date) -> str:
@@ -166,7 +160,7 @@ def _text(known: KnownSeries, figures: list[Figure], latest: bool) -> str:
     entries = [(_label(known, figure), figure.value) for figure in figures]
     # A week whose date may open it must not be listed by its end.
     period = "irregular" if series.measure.when == WEEK_DATED else series.measure.period
-    text = bulletin_text(series.subject, series.unit, period, entries, latest=latest)
+    text = bulletins.bulletin_text(series.subject, series.unit, period, entries, latest=latest)
     return f"{text} {_REVISED_NOTE}" if known.revised else text
 
 
@@ -174,7 +168,7 @@ def _label(known: KnownSeries, figure: Figure) -> str:
     measure = known.series.measure
     if measure.period == "year" and measure.when:
         return measure.calendar.phrase(figure.end)
-    return period_label(measure.period, figure.end)
+    return bulletins.period_label(measure.period, figure.end)
 
 
 def _estimate_tokens(text: str) -> int:
