@@ -87,12 +87,13 @@ def question_prompt(question: Question, setting: Setting) -> str:
     rounds = "1 round" if setting.search_rounds == 1 else f"{setting.search_rounds} rounds"
     parts = [f"{label}: {text}" for label, text in facts.items() if text]
     parts.append(_goal(setting))
+    searches_web = setting.search_rounds and setting.has_web
     # The web reaches today, which may be later than the cutoff.
-    if question.cutoff and not setting.has_web:
+    if question.cutoff and not searches_web:
         parts.append(FORECAST_DATE.format(cutoff=question.cutoff))
     if setting.search_rounds and setting.has_articles:
         parts.append(SEARCH_GUIDE.format(rounds=rounds, searches=SEARCHES_PER_ROUND))
-    if setting.search_rounds and setting.has_web:
+    if searches_web:
         parts.append(WEB_GUIDE.format(rounds=rounds))
     return "\n\n".join([*parts, _answer_format(question.unit, setting.quantiles)])
 

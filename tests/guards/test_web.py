@@ -73,6 +73,14 @@ def test_web_search_is_offered_for_questions_to_come_and_ranked_apart(monkeypatc
     assert load_results("logs")["board_key"].nunique() == 3
 
 
+@pytest.mark.parametrize("iterations", [1, 2])
+def test_the_forecast_date_is_left_out_only_where_the_web_can_be_searched(iterations):
+    questions = str(write_rows("q.jsonl", OPEN))
+    prompt = agentic(questions, web_search=True, max_iterations=iterations).dataset[0].input
+    assert ("Forecast date: 2025-08-31." in prompt) == (iterations == 1)
+    assert ("web_search" in prompt) == (iterations == 2)
+
+
 @pytest.mark.parametrize("row", [QUESTIONS[1], OPEN[1] | {"period_start": "2025-10-01"}])
 def test_web_search_is_refused_once_any_period_has_begun(row):
     with pytest.raises(ValueError, match=r"still to come.*q1"):
