@@ -6,9 +6,9 @@ figure can't be given, its metric gives nothing.
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
-from inspect_ai.scorer import Metric, SampleScore, Value, grouped, mean, metric
+from inspect_ai.scorer import Metric, SampleScore, Value, metric
 
 from quantsight_tasks.records import DOMAINS
 from quantsight_tasks.scores import MAGNITUDES, clustered_mean, magnitude
@@ -96,12 +96,10 @@ def _noted(sample: SampleScore, name: str) -> float | None:
 
 def _means(scores: list[SampleScore], groups: list[str | None], shown: list[str]) -> Value:
     """Return the means of the `shown` groups, in that order. A lone group adds nothing."""
-    # Inspect's grouping fails a run in which a sample lacks the key, so each is given one.
-    keyed = [
-        SampleScore(score=sample.score, sample_metadata={"group": group})
-        for sample, group in zip(scores, groups, strict=True)
-    ]
-    means = grouped(mean(), "group", all=False)(keyed)  # type: ignore[arg-type]
-    if not isinstance(means, dict) or len(means) < 2:
+    # Inspect's `grouped` would need a copy of each score, and this runs again every second.
+    values = defaultdict(list)
+    for sample, group in zip(scores, groups, strict=True):
+        values[group].append(sample.score.as_float())
+    if len(values) < 2:
         return {}
-    return {name: means[name] for name in shown if name in means}
+    return {name: sum(values[name]) / len(values[name]) for name in shown if name in values}

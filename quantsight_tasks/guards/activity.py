@@ -5,7 +5,7 @@ The transcript also holds the calls that a solver made on copies of the conversa
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from inspect_ai.event import ErrorEvent, ModelEvent, SampleInitEvent, SpanBeginEvent, ToolEvent
 from inspect_ai.log import transcript
@@ -24,6 +24,8 @@ SEARCH_RESULT = re.compile(r"\[\d+\] (.*)\nDate: .*\nSource: .*\n(.*)")
 _SEARCH_TOOLS = (SEARCH_TOOL, "web_search")
 _WEB_TOOLS = ("web_search", "web_browser")
 
+Kind = TypeVar("Kind")
+
 
 class Activity(NamedTuple):
     """Counts a sample's searches and iterations, and notes a missing tool or cut-off reply.
@@ -40,6 +42,11 @@ class Activity(NamedTuple):
     found_latest: bool | None
 
 
+def events_of(kind: type[Kind]) -> list[Kind]:
+    """Return the current sample's events of one kind."""
+    return [event for event in transcript().events if isinstance(event, kind)]
+
+
 def sample_activity() -> Activity:
     """Return the activity of the sample that is being run or scored."""
     searches_by_turn = [0]
@@ -50,7 +57,7 @@ def sample_activity() -> Activity:
             message = event.output.message
             turn_of_call |= {call.id: len(searches_by_turn) for call in message.tool_calls or []}
             # A provider runs its own web search within the reply.
-            searches_by_turn.append(sum(map(_is_web_search, message.content_list)))
+            searches_by_turn.append(_web_searches(event))
             offered |= any(tool.name in _SEARCH_TOOLS for tool in event.tools)
             cut_off |= event.output.stop_reason in CUT_OFF_REASONS
         elif isinstance(event, ToolEvent) and event.function in _SEARCH_TOOLS and not event.error:
@@ -61,15 +68,13 @@ def sample_activity() -> Activity:
 
 def sample_error() -> str | None:
     """Return the error that ended the current sample, if one did."""
-    errors = [event.error for event in transcript().events if isinstance(event, ErrorEvent)]
-    return errors[-1].message if errors else None
+    errors = events_of(ErrorEvent)
+    return errors[-1].error.message if errors else None
 
 
 def provider_searches() -> int:
     """Return how many searches providers have run within the current sample's replies."""
-    outputs = [event.output for event in transcript().events if isinstance(event, ModelEvent)]
-    parts = [part for output in outputs if output.choices for part in output.message.content_list]
-    return sum(map(_is_web_search, parts))
+    return sum(map(_web_searches, events_of(ModelEvent)))
 
 
 def models_that_replied(requested: str) -> list[str]:
@@ -96,11 +101,11 @@ def tools_called() -> list[ToolInfo]:
     """Return the tools that a model called in the current sample, those of its provider too."""
     tools = []
     for call in _solver_calls():
-        message = call.output.message
-        names = {tool_call.function for tool_call in message.tool_calls or []}
+        names = {tool_call.function for tool_call in call.output.message.tool_calls or []}
         tools += [tool for tool in call.tools if tool.name in names]
-        own = (part for part in message.content_list if isinstance(part, ContentToolUse))
-        tools += [ToolInfo(name=f"{part.tool_type}:{part.name}", description="") for part in own]
+        tools += [
+            ToolInfo(name=f"{use.tool_type}:{use.name}", description="") for use in _own_uses(call)
+        ]
     return tools
 
 
@@ -109,12 +114,11 @@ def _found_latest() -> bool | None:
 
     This reads only the transcript, so `inspect score` can also work it out for an earlier log.
     """
-    events, calls = transcript().events, list(_solver_calls())
-    sample = next((event.sample for event in events if isinstance(event, SampleInitEvent)), None)
+    sample = next((event.sample for event in events_of(SampleInitEvent)), None)
     if not (sample and isinstance(sample.input, str) and (sample.metadata or {}).get("series")):
         return None
-    searches = (one for one in events if isinstance(one, ToolEvent) and one.function == SEARCH_TOOL)
-    texts = {str(search.result) for search in searches}
+    calls = list(_solver_calls())
+    texts = {str(one.result) for one in events_of(ToolEvent) if one.function == SEARCH_TOOL}
     # A solver may search by itself, and put the results into a prompt.
     texts |= {one.text for call in calls for one in call.input if one.role in ("system", "user")}
     passages = {passage for text in texts for passage in SEARCH_RESULT.findall(text)}
@@ -149,6 +153,12 @@ def _solver_calls() -> Iterator[ModelEvent]:
             yield event
 
 
-def _is_web_search(content: object) -> bool:
-    is_search = isinstance(content, ContentToolUse) and content.tool_type == "web_search"
-    return is_search and not getattr(content, "error", None)
+def _own_uses(call: ModelEvent) -> list[ContentToolUse]:
+    """Return the uses of tools that a provider ran within its reply."""
+    content = call.output.message.content if call.output.choices else ""
+    parts = [] if isinstance(content, str) else content
+    return [part for part in parts if isinstance(part, ContentToolUse)]
+
+
+def _web_searches(call: ModelEvent) -> int:
+    return sum(use.tool_type == "web_search" and not use.error for use in _own_uses(call))

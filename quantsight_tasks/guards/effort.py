@@ -11,11 +11,11 @@ from typing import Any, cast
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.hooks import BeforeModelGenerate, Hooks, TaskStart, hooks
-from inspect_ai.log import transcript
 from inspect_ai.model import GenerateConfig, Model, get_model, get_model_info
 from inspect_ai.solver import Generate, TaskState
 
 from quantsight_tasks.defaults import BASELINE, DEFAULT_EFFORT
+from quantsight_tasks.guards.activity import events_of
 from quantsight_tasks.guards.limits import sample_limits, set_limits
 
 MIN_REASONING_TOKENS = 16_000
@@ -43,7 +43,7 @@ def given_config() -> GenerateConfig:
 
 def record_effort(state: TaskState) -> None:
     """Write the reasoning effort of a sample's last call to its model into its metadata."""
-    calls = [call for call in _calls() if call.model == str(state.model) and not call.role]
+    calls = [one for one in events_of(ModelEvent) if one.model == str(state.model) and not one.role]
     if calls and (sent := calls[-1].config.reasoning_effort):
         state.metadata["reasoning_effort"] = sent
 
@@ -56,7 +56,7 @@ def without_refused_effort(generate: Generate) -> Generate:
             return await generate(state, *arguments, **options)
         except Exception:
             is_ours = sample_limits().effort == DEFAULT_EFFORT and not _sets_effort(given_config())
-            errors = [call.error or "" for call in _calls()]
+            errors = [call.error or "" for call in events_of(ModelEvent)]
             if not (is_ours and errors and all(errors) and _EFFORT_REFUSED.search(errors[-1])):
                 raise
         set_limits(effort="default")
@@ -81,10 +81,6 @@ class _CallDefaults(Hooks):
             config.reasoning_effort = cast(Any, wanted)
         if is_limit_free:
             config.max_tokens = _limit_for_reasoning(model, config)
-
-
-def _calls() -> list[ModelEvent]:
-    return [event for event in transcript().events if isinstance(event, ModelEvent)]
 
 
 def _sets_effort(config: GenerateConfig) -> bool:

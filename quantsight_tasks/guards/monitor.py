@@ -19,14 +19,14 @@ from typing import Any
 from inspect_ai.dataset import Sample
 from inspect_ai.event import SampleLimitEvent
 from inspect_ai.hooks import Hooks, SampleEnd, TaskEnd, hooks
-from inspect_ai.log import EvalError, EvalSpec, transcript
+from inspect_ai.log import EvalError, EvalSpec
 from inspect_ai.model import Model, get_model
 from inspect_ai.scorer import SampleScore
 from inspect_ai.solver import TaskState
 
 from quantsight_tasks import upgrade
 from quantsight_tasks.errors import TaskError, UserError
-from quantsight_tasks.guards.activity import sample_error
+from quantsight_tasks.guards.activity import events_of, sample_error
 from quantsight_tasks.guards.web import web_search_fault
 from quantsight_tasks.prompts import Setting
 
@@ -70,8 +70,7 @@ def current_spec() -> EvalSpec | None:
 def record_sample_end(state: TaskState) -> None:
     """Count the error or the limit that ended this sample, if any, in the task's `cleanup`."""
     if run := _run.get(None):
-        events = transcript().events
-        run.stopped_by_limit += any(isinstance(event, SampleLimitEvent) for event in events)
+        run.stopped_by_limit += bool(events_of(SampleLimitEvent))
         # An earlier attempt at the sample may have failed.
         run.errors.pop((state.sample_id, state.epoch), None)
         if error := sample_error():

@@ -24,6 +24,7 @@ _SNAPSHOT = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d\d-(\d\d|\d{4})|\d{8}|\d{3,4})$"
 _WEB_SEARCH = re.compile(r":online\b|[-/](search|deep-research)\b|/sonar\b|groq/compound\b")
 
 
+@cache
 def training_cutoff(model_name: str) -> date | None:
     """Return the last day of a model's training data, or None where it is not known for sure.
 
@@ -56,6 +57,7 @@ def searches_the_web(model_name: str) -> bool:
     return bool(_WEB_SEARCH.search(model_name.lower()))
 
 
+@cache
 def rerouted_to(model_name: str, day: date) -> str | None:
     """Return the model that answers to a name on a day, or None where that is in doubt.
 
@@ -70,6 +72,7 @@ def rerouted_to(model_name: str, day: date) -> str | None:
     return model_name
 
 
+@cache
 def is_same_model(requested: str, replied: str) -> bool:
     """Return whether a reply's name is only another spelling, or a snapshot, of the requested one.
 
