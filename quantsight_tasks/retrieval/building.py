@@ -275,8 +275,7 @@ def _plan(
 ) -> _IndexPlan:
     """Decide which articles to keep, of those given and those stored, and which to embed.
 
-    Args:
-        as_of: The day of each given article that is from a snapshot of Wikipedia, by key.
+    `as_of` has the day of each given article that is from a snapshot of Wikipedia, by key.
     """
     stored = store.chunk_counts() if store else {}
     # Nothing that is stored has a claim to stay.
@@ -340,7 +339,9 @@ def _read_stored(spool: Spool, chunk_counts: dict[str, int], store: Store) -> se
     from_snapshot = set()
     with progress("Reading the index", len(chunk_counts)) as advance:
         for key, chunks in sorted(chunk_counts.items()):
-            spool.put(key, article := store.article(key, chunks))
+            passages = store.passages(chunk_ids(key, chunks))
+            article = replace(passages[0], text=" ".join(passage.text for passage in passages))
+            spool.put(key, article)
             if is_from_snapshot(article):
                 from_snapshot.add(key)
             advance(1)

@@ -122,7 +122,8 @@ def _server_fault(location: str, error: BaseException) -> UserError:
 
 def _folder_fault(location: str, error: BaseException) -> UserError:
     message = str(error).lower()
-    if "disk is full" in message or "no space left" in message or _is_nearly_full(location):
+    is_full = Path(location).is_dir() and shutil.disk_usage(location).free < _NEARLY_FULL_BYTES
+    if is_full or "disk is full" in message or "no space left" in message:
         return UserError(
             f"The disk that holds {location} is full. Free some space and run the command again."
         )
@@ -134,10 +135,6 @@ def _folder_fault(location: str, error: BaseException) -> UserError:
     if any(sign in message for sign in ("locked", "i/o error", "dimension", "timed out")):
         return UserError(f"The index {location} can't be used: {error}")
     return DamagedIndexError(location, str(error).rstrip("."))
-
-
-def _is_nearly_full(location: str) -> bool:
-    return Path(location).is_dir() and shutil.disk_usage(location).free < _NEARLY_FULL_BYTES
 
 
 def _size_of_links(file: Path, count: int) -> int:

@@ -10,10 +10,10 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -24,13 +24,7 @@ from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.folders import cache_folder
 from quantsight_tasks.files.writing import wait_for
 from quantsight_tasks.hashing import text_hash
-from quantsight_tasks.retrieval.articles import (
-    Article,
-    article_key,
-    chunk_ids,
-    day_number,
-    day_of_key,
-)
+from quantsight_tasks.retrieval.articles import Article, article_key, day_number, day_of_key
 from quantsight_tasks.retrieval.embedders import EmbedderSpec, Vectors
 from quantsight_tasks.retrieval.faults import (
     DamagedIndexError,
@@ -58,8 +52,6 @@ _IDS_PAGE = 20_000
 _VECTORS_PAGE = 1000
 # In SQLite's index, an entry of over 1,000 bytes takes a further page of 4,096.
 _PART_CHARACTERS = 900
-
-Result = TypeVar("Result")
 
 
 class IndexManifest(BaseModel, serialize_by_alias=True):
@@ -115,10 +107,12 @@ class Store:
     """Reads and writes one index's chunks. Every failure is a `UserError` naming its cause."""
 
     def __init__(self, location: str, client: Any, collection: "Collection") -> None:
-        self.location = location
-        self.collection = collection
-        self._client = client
-        self.manifest = _read_manifest(location, collection)
+        self.location, self.collection, self._client = location, collection, client
+        if not (recorded := (collection.metadata or {}).get(_MANIFEST_KEY)):
+            raise UserError(f"{location} was not made by `quantsight index build`.")
+        if json.loads(recorded)["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{location} has a newer index format. Upgrade quantsight-tasks.")
+        self.manifest = IndexManifest.model_validate_json(recorded)
 
     @classmethod
     def open(cls, location: str) -> "Store | None":
@@ -158,7 +152,7 @@ class Store:
 
     def count(self) -> int:
         """Return the number of stored chunks."""
-        return self._call(self.collection.count)
+        return int(self._call(self.collection.count))
 
     def ids(self) -> list[str]:
         """Return every chunk's id, in order of date."""
@@ -188,11 +182,6 @@ class Store:
         except (KeyError, TypeError, ValueError) as error:
             raise DamagedIndexError(self.location, "a chunk's text is missing") from error
 
-    def article(self, key: str, chunks: int) -> Article:
-        """Return a stored article, joined from its chunks."""
-        passages = self.passages(chunk_ids(key, chunks))
-        return replace(passages[0], text=" ".join(passage.text for passage in passages))
-
     def vectors(self, ids: list[str]) -> Vectors:
         """Return the vectors of the chunks with these ids, in this order."""
         by_id: dict[str, Vectors] = {}
@@ -210,29 +199,25 @@ class Store:
 
     def nearest(self, vector: Vectors, count: int, where: Any = None) -> list[tuple[float, str]]:
         """Return the cosine distance and id of the approximately nearest chunks, nearest first."""
-        found: Any = self._call(
-            lambda: self.collection.query(
-                query_embeddings=vector, n_results=count, where=where, include=["distances"]
-            )
-        )
+        query = {"query_embeddings": vector, "n_results": count, "where": where}
+        found = self._call(self.collection.query, **query, include=["distances"])
         return sorted(zip(found["distances"][0], found["ids"][0], strict=True))
 
     def add(self, ids: list[str], passages: Sequence[Article], vectors: Vectors) -> None:
         """Store chunks. One call is stored whole or not at all."""
-        rows: Any = [
+        rows = [
             _to_metadata(chunk_id, passage, self.manifest.format_version)
             for chunk_id, passage in zip(ids, passages, strict=True)
         ]
-        self._call(lambda: self.collection.add(ids=ids, embeddings=vectors, metadatas=rows))
+        self._call(self.collection.add, ids=ids, embeddings=vectors, metadatas=rows)
 
     def delete(self, ids: list[str]) -> None:
         """Remove the chunks with these ids."""
-        self._call(lambda: self.collection.delete(ids=ids))
+        self._call(self.collection.delete, ids=ids)
 
     def save_manifest(self, manifest: IndexManifest) -> None:
         """Replace the stored manifest."""
-        metadata = {_MANIFEST_KEY: manifest.model_dump_json()}
-        self._call(lambda: self.collection.modify(metadata=metadata))
+        self._call(self.collection.modify, metadata={_MANIFEST_KEY: manifest.model_dump_json()})
         self.manifest = manifest
 
     def finish(self) -> None:
@@ -244,8 +229,7 @@ class Store:
         """Have Chroma save its vector files after every so many new chunks."""
         if self.collection.configuration_json["hnsw"]["sync_threshold"] == chunks:
             return
-        configuration: Any = {"hnsw": {"sync_threshold": chunks}}
-        self._call(lambda: self.collection.modify(configuration=configuration))
+        self._call(self.collection.modify, configuration={"hnsw": {"sync_threshold": chunks}})
         # Chroma reads the setting only when it loads the vectors.
         with explain_storage_errors(self.location):
             self.close()
@@ -276,10 +260,10 @@ class Store:
             raise DamagedIndexError(self.location, "some of its vectors are missing")
 
     def _get(self, **arguments: Any) -> Any:
-        return self._call(lambda: self.collection.get(**arguments))
+        return self._call(self.collection.get, **arguments)
 
-    def _call(self, request: Callable[[], Result]) -> Result:
-        return retry_during_outage(self.location, request)
+    def _call(self, request: Callable[..., Any], **arguments: Any) -> Any:
+        return retry_during_outage(self.location, partial(request, **arguments))
 
 
 def open_store(index: str | Path) -> Store:
@@ -348,15 +332,6 @@ def _collection_name(location: str) -> str:
 def _get_collection(client: Any, location: str) -> Any:
     """Return an index's collection, or raise Chroma's NotFoundError."""
     return client.get_collection(_collection_name(location), embedding_function=None)
-
-
-def _read_manifest(location: str, collection: "Collection") -> IndexManifest:
-    recorded = (collection.metadata or {}).get(_MANIFEST_KEY)
-    if not recorded:
-        raise UserError(f"{location} was not made by `quantsight index build`.")
-    if json.loads(recorded)["format_version"] > FORMAT_VERSION:
-        raise UserError(f"{location} has a newer index format. Upgrade quantsight-tasks.")
-    return IndexManifest.model_validate_json(recorded)
 
 
 def _to_metadata(chunk_id: str, passage: Article, format_version: int) -> dict[str, str | int]:
