@@ -4,9 +4,11 @@ Published results depend on this order, so it must not change.
 """
 
 import math
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -30,8 +32,8 @@ class MeaningOnlyRanking:
     """Ranks by the distance between vectors, with at most two chunks from one article."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._manifest = store, store.manifest
-        self._earliest = _EarliestChunks(store)
+        self._store, self._manifest, self._lock = store, store.manifest, Lock()
+        self._exact_chunks = max(_MIN_EXACT, min(_MAX_EXACT, _EXACT_SHARE * store.manifest.chunks))
 
     def best(
         self, query: str, vector: Vectors, cutoff: date, count: int, since: date | None
@@ -42,8 +44,8 @@ class MeaningOnlyRanking:
         eligible = sum(chunks for day, chunks in by_day.items() if first_day <= day <= cutoff)
         if not eligible:
             return []
-        if self._manifest.chunks_until(cutoff) <= self._earliest.count:
-            return _varied(self._earliest.nearest(vector, first_day, cutoff), count)
+        if self._manifest.chunks_until(cutoff) <= self._exact_chunks:
+            return _varied(self._exactly_nearest(vector, first_day, cutoff), count)
         total, pool = self._manifest.chunks, max(_POOL, 3 * count)
         # The number of ids that can be fetched in the time that Chroma's date filter takes.
         cost_of_filter = eligible // 3 + total // 100
@@ -72,33 +74,20 @@ class MeaningOnlyRanking:
     def _nearest(self, vector: Vectors, fetch: int, where: Any = None) -> list[str]:
         return [chunk for _, chunk in self._store.nearest(vector, fetch, where)]
 
-
-class _EarliestChunks:
-    """Holds the vectors of an index's first days, read into memory on first use."""
-
-    def __init__(self, store: Store) -> None:
-        self._store, self._lock = store, Lock()
-        self._ids: list[str] = []
-        self._vectors = np.empty(0, dtype=np.float32)
-        self._last_day, self.count = date.min, 0
-        room = max(_MIN_EXACT, min(_MAX_EXACT, _EXACT_SHARE * store.manifest.chunks))
-        for day, chunks in sorted(store.manifest.chunks_by_day.items()):
-            if self.count + chunks > room:
-                break
-            self._last_day, self.count = day, self.count + chunks
-
-    def nearest(self, vector: Vectors, first_day: date, cutoff: date) -> Iterator[str]:
+    def _exactly_nearest(self, vector: Vectors, first_day: date, cutoff: date) -> Iterator[str]:
         with self._lock:
-            if not self._ids:
-                self._load()
-        rows = rows_between(self._ids, first_day, cutoff)
-        order = np.argsort(-(self._vectors[rows.start : rows.stop] @ vector), kind="stable")
-        return (self._ids[rows[place]] for place in order)
+            ids, vectors = self._earliest
+        rows = rows_between(ids, first_day, cutoff)
+        order = np.argsort(-(vectors[rows.start : rows.stop] @ vector), kind="stable")
+        return (ids[rows[place]] for place in order)
 
-    def _load(self) -> None:
-        ids = self._store.ids_where(date_filter(self._last_day))
-        self._vectors = self._store.unit_vectors(ids)
-        self._ids = ids
+    @cached_property
+    def _earliest(self) -> tuple[list[str], Vectors]:
+        """Read the ids and vectors of the days that are searched exactly."""
+        days = sorted(self._manifest.chunks_by_day)
+        fitting = bisect_right(days, self._exact_chunks, key=self._manifest.chunks_until)
+        ids = self._store.ids_where(date_filter(days[fitting - 1]))
+        return ids, self._store.unit_vectors(ids)
 
 
 def _varied(ranked: Iterable[str], count: int) -> list[str]:

@@ -69,7 +69,7 @@ _PERIOD = re.compile(
         (?: (?P<month>{_MONTH})\.? (?:\ \d\d?(?:st|nd|rd|th)?)?,?
           | q(?P<quarter>[1-4]) | (?P<ordinal>{"|".join(_QUARTERS)})\ quarter,?
         )\ (?:of\ )?
-    )? (?P<year>(?:19|20)\d\d) (?:-(?P<month_number>0[1-9]|1[0-2])|[-\ ]?q(?P<late_quarter>[1-4]))?
+    )? (?P<year>(?:19|20)\d\d) (?:-(?P<number>0[1-9]|1[0-2])|[-\ ]?q(?P<late_quarter>[1-4]))?
     \b (?!\ ?=)  # "2020 = 100" is the base of an index.
     | \b(?P<lone_month>(?!may\b|mar\b)(?:{_MONTH})|(?<=in\ )may)\b (?!\.?\ \d{{4}})
     """,
@@ -251,26 +251,21 @@ def earlier_period(query: str, cutoff: date) -> QueryPeriod | None:
 
 
 def _period(found: re.Match[str], cutoff: date) -> QueryPeriod:
+    name = found["month"] or found["lone_month"]
+    month = SHORT_MONTH_NAMES.index(name[:3].title()) + 1 if name else int(found["number"] or 0)
     if found["lone_month"]:
-        month = _month_number(found["lone_month"])
-        months_ahead = (month - cutoff.month) % 12
         year = cutoff.year + 1 if month < cutoff.month else cutoff.year
-        if months_ahead > MONTHS_AHEAD:
+        if (month - cutoff.month) % 12 > MONTHS_AHEAD:
             year -= 1
         return _months(max(year, 1), month, month)
     year = int(found["year"])
-    if found["month"] or found["month_number"]:
-        month = _month_number(found["month"]) if found["month"] else int(found["month_number"])
+    if month:
         return _months(year, month, month)
     if found["ordinal"]:
         quarter = _QUARTERS.index(found["ordinal"].casefold()) + 1
     else:
         quarter = int(found["quarter"] or found["late_quarter"] or 0)
     return _months(year, 3 * quarter - 2, 3 * quarter) if quarter else _months(year, 1, 12)
-
-
-def _month_number(name: str) -> int:
-    return SHORT_MONTH_NAMES.index(name[:3].title()) + 1
 
 
 def _months(year: int, first: int, last: int) -> QueryPeriod:
@@ -287,9 +282,8 @@ def _fused(
     else:
         days_away = days[relevance >= blend.close_match * relevance.max()].max() - days
     # Slower than halving, so that last year's report of a yearly figure still beats older ones.
-    timeliness: RowScores = HALF_SCORE_DAYS / (
-        HALF_SCORE_DAYS + np.maximum(days_away.astype(np.float32), 0)
-    )
+    age: RowScores = np.maximum(days_away.astype(np.float32), 0)
+    timeliness = HALF_SCORE_DAYS / (HALF_SCORE_DAYS + age)
     return relevance * (1 + blend.recency_weight * timeliness)
 
 
