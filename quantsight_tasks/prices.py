@@ -26,7 +26,14 @@ def price_of(
     model: str, overrides: Prices | None = None, day: date | None = None
 ) -> "ModelCost | None":
     """Return a model's price on a day (today by default), or None where it is unknown."""
-    return (overrides or {}).get(model) or _listed_price(model, day or date.today())
+    if overrides and model in overrides:
+        return overrides[model]
+    if (rates := _listed_rates(model, day or date.today())) is None:
+        return None
+    price = flat_price(rates.get("input_mtok", 0), rates.get("output_mtok", 0))
+    price.input_cache_read = rates.get("cache_read_mtok", price.input)
+    price.input_cache_write = rates.get("cache_write_mtok", price.input)
+    return price
 
 
 def dollars_for(
@@ -94,15 +101,6 @@ def is_listed(model: str) -> bool:
 
 
 @cache
-def _listed_price(model: str, day: date) -> "ModelCost | None":
-    if (rates := _listed_rates(model, day)) is None:
-        return None
-    price = flat_price(rates.get("input_mtok", 0), rates.get("output_mtok", 0))
-    price.input_cache_read = rates.get("cache_read_mtok", price.input)
-    price.input_cache_write = rates.get("cache_write_mtok", price.input)
-    return price
-
-
 def _listed_rates(model: str, day: date) -> dict[str, float] | None:
     """Return the rates for short prompts, since a sample's usage is a sum and not one prompt."""
     from genai_prices import Usage, calc_price

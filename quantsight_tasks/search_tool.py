@@ -3,7 +3,6 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import anyio
 from inspect_ai.tool import Tool, ToolError, tool
@@ -13,9 +12,6 @@ from quantsight_tasks.defaults import MAX_RESULTS
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.dates import date_as_written
 from quantsight_tasks.guards.limits import sample_limits, spend_search
-
-if TYPE_CHECKING:
-    from quantsight_tasks.retrieval.search import Index
 
 
 # Inspect would otherwise cut the middle out of results over 16 KiB.
@@ -32,7 +28,15 @@ def search_articles(index: str | Path | None = None, cutoff: str | date | None =
     Example: `react(tools=[search_articles("my-index", cutoff="2025-08-31")])`
     """
     fixed_cutoff = date_as_written(cutoff) if cutoff else None
-    own_index = _open_own_index(index, fixed_cutoff) if index else None
+    own_index = None
+    if index:
+        # Every task imports this module, and only one that searches needs these.
+        from quantsight_tasks.retrieval.search import Index
+        from quantsight_tasks.retrieval.set_index import check_no_credentials
+
+        own_index = Index(check_no_credentials(index))
+        if fixed_cutoff:
+            own_index.check_ready(fixed_cutoff)
 
     async def execute(query: str, num_results: int = 5, since: str | None = None) -> str:
         """Search dated articles published up to the forecast date.
@@ -56,17 +60,6 @@ def search_articles(index: str | Path | None = None, cutoff: str | date | None =
         return prompts.search_results(passages)
 
     return execute
-
-
-def _open_own_index(location: str | Path, cutoff: date | None) -> "Index":
-    # Every task imports this module, and only one that searches needs these.
-    from quantsight_tasks.retrieval.search import Index
-    from quantsight_tasks.retrieval.set_index import check_no_credentials
-
-    index = Index(check_no_credentials(location))
-    if cutoff:
-        index.check_ready(cutoff)
-    return index
 
 
 def _earliest_cutoff(fixed_cutoff: date | None) -> date:

@@ -6,7 +6,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from quantsight_tasks import prompts
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.guards.effort import without_refused_effort
-from quantsight_tasks.guards.limits import rounds_allowed, search_budget, set_limits
+from quantsight_tasks.guards.limits import sample_limits, search_budget, set_limits
 from quantsight_tasks.guards.web import capping_provider_search, wanted_more_searches
 from quantsight_tasks.records import SampleRecord
 from quantsight_tasks.replies.numbers import parse_number
@@ -37,7 +37,8 @@ def interval_solver(max_iterations: int = DEFAULT_ITERATIONS) -> Solver:
         if state.tools:
             # Our tasks have set this already, but someone else's has not.
             set_limits(cutoff=record.cutoff)
-            rounds = rounds_allowed(max_iterations - 1)
+            rounds, limit = max_iterations - 1, sample_limits().rounds
+            rounds = rounds if limit is None else min(rounds, limit)
             generate = capping_provider_search(generate, rounds * prompts.SEARCHES_PER_ROUND)
             state = await _search_then_answer(state, generate, rounds)
             if _called_a_tool(state):

@@ -76,7 +76,6 @@ def read_day(name: str, value: object) -> date | None:
 
 
 def read_label(label: object) -> str:
-    """Return a run's label as text."""
     if len(text := read_text(label)) > MAX_LABEL_CHARACTERS:
         raise UserError(f"The label is over the limit of {MAX_LABEL_CHARACTERS} characters.")
     return text

@@ -81,11 +81,10 @@ class ModelKnowledge:
         until = max(filter(None, (declared, *cutoffs.values())), default=None)
         latest = next((name for name in names if until and cutoffs[name] == until), model)
         undated = [name for name in routes.values() if name and not cutoffs[name]]
+        retired = [name for name, to in routes.items() if to != name and not cutoffs.get(to or "")]
         why_unknown = ""
         # A date that was declared for a retired name says nothing of the model that replaced it.
-        if retired := [
-            name for name, to in routes.items() if to != name and not cutoffs.get(to or "")
-        ]:
+        if retired:
             why_unknown = (
                 f"{retired[0]} is retired, and a newer model is reported to answer in its place, "
                 "so its contamination is recorded as unknown. Ask for a current model by name."
@@ -125,9 +124,8 @@ def _contamination_warning(
     """Return what to tell the user before the first call, or None if every question is clean."""
     if cause := _exposure(knowledge, questions, today):
         build, name = way_to_clean_set(knowledge, today)
-        return f"{cause} For a clean score, " + (
-            f"build a set with `{build}`." if build else f"use -T questions={name}."
-        )
+        remedy = f"build a set with `{build}`" if build else f"use -T questions={name}"
+        return f"{cause} For a clean score, {remedy}."
     statuses = [knowledge.status(question, today) for question in questions]
     if "unknown" not in statuses:
         return None
@@ -274,12 +272,8 @@ def contaminated(
 
     The baseline is never among them, since it costs nothing and is the yardstick.
     """
-    today = utc_today()
-    every = {
-        name: ModelKnowledge.of(name, today, day)
-        for name, day in models.items()
-        if name != BASELINE
-    }
+    today, names = utc_today(), [name for name in models if name != BASELINE]
+    every = {name: ModelKnowledge.of(name, today, models[name]) for name in names}
     return {name: one for name, one in every.items() if _exposure(one, questions, today)}
 
 

@@ -70,12 +70,6 @@ def limit_rounds(rounds: int) -> None:
     set_limits(rounds=rounds, budget=budget)
 
 
-def rounds_allowed(wanted: int) -> int:
-    """Return the rounds that a solver wants, or the task's limit if that is lower."""
-    limit = sample_limits().rounds
-    return wanted if limit is None else min(wanted, limit)
-
-
 @contextmanager
 def search_budget(count: int, refusal: str = prompts.ANSWER_NOW) -> Iterator[None]:
     """Allow `count` searches within the block, and answer further calls with `refusal`."""

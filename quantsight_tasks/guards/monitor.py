@@ -79,14 +79,11 @@ def record_sample_end(state: TaskState) -> None:
 
 @dataclass(frozen=True)
 class Monitor:
-    """Watches a run, as the task's `early_stopping`.
-
-    `inputs` says what the task is made from. `check_model` raises a
-    `TaskError` for a model that must not be run.
-    """
+    """Watches a run, as the task's `early_stopping`."""
 
     inputs: str
     setting: Setting
+    # Raises a `TaskError` for a model that must not be run.
     check_model: Callable[[str], None]
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
@@ -121,9 +118,9 @@ class Monitor:
     ) -> None:
         """Count a finished sample, and warn once if it was not offered the search tool."""
         run = _run.get()
-        activity = next((s.score.metadata for s in scores.values() if s.score.metadata), {})
         if (id, epoch) in run.errors:
             return
+        activity = next((s.score.metadata for s in scores.values() if s.score.metadata), {})
         run.scored += bool(scores)
         run.cut_off += bool(activity.get("cut_off"))
         lacked_search = self.setting.search_rounds and activity.get("offered_search") is False
@@ -163,6 +160,14 @@ class _DiskWatch:
     log_dir: str
     fault: str = ""
 
+    def raise_any_fault(self) -> None:
+        if self.fault:
+            raise TaskError(
+                f"The disk is full ({self.fault}), so the sweep is stopped. Make room for "
+                f"{self.log_dir}, the temporary folder and Inspect's data folder, and run this "
+                "again. The replies that were stored are kept."
+            )
+
 
 # Inspect runs one eval at a time in a process.
 _watches: list[_DiskWatch] = []
@@ -183,8 +188,7 @@ def watching_disk(log_dir: str) -> Iterator[None]:
         watch.fault = watch.fault or repr(error)
     finally:
         _watches.pop()
-    if watch.fault:
-        raise UserError(_full_disk_message(watch))
+    watch.raise_any_fault()
 
 
 def _check_disk() -> None:
@@ -192,8 +196,7 @@ def _check_disk() -> None:
     for watch in _watches:
         if not watch.fault and (free := _free_bytes(watch.log_dir)) < MIN_FREE_BYTES:
             watch.fault = f"{free / 1e6:.1f} MB left"
-        if watch.fault:
-            raise TaskError(_full_disk_message(watch))
+        watch.raise_any_fault()
 
 
 class _DiskHooks(Hooks):
@@ -223,14 +226,6 @@ def _free_bytes(folder: str) -> float:
         if usage.total:
             return usage.free
     return float("inf")
-
-
-def _full_disk_message(watch: _DiskWatch) -> str:
-    return (
-        f"The disk is full ({watch.fault}), so the sweep is stopped. Make room for "
-        f"{watch.log_dir}, the temporary folder and Inspect's data folder, and run this again. "
-        "The replies that were stored are kept."
-    )
 
 
 def load_model(name: str) -> Model:

@@ -66,7 +66,16 @@ def web_search_fault(model: str, setting: Setting) -> str | None:
 def offer_web_search(model: str, setting: Setting) -> Tool:
     """Return the current sample's web search: the provider's own, or else a service with a key."""
     provider = _own_provider(model, setting)
-    tool = _web_tool(provider)
+    options = {"max_uses": SEARCHES_PER_ROUND} if provider == "anthropic" else {}
+    own = {provider: options} if provider else {}
+    search = ToolDef(web_search(cast(Any, own | dict.fromkeys(_services(), True))))
+
+    async def execute(query: str) -> ToolResult:
+        spend_search()
+        return cast(ToolResult, await search.tool(query))
+
+    described = search.name, search.description, search.parameters
+    tool = ToolDef(execute, *described, parallel=search.parallel, options=search.options).as_tool()
     set_limits(own_search=(provider, tool) if provider else None)
     return tool
 
@@ -109,25 +118,6 @@ def wanted_more_searches(state: TaskState) -> bool:
     """Return whether Anthropic refused a search in the last reply, since its round was full."""
     parts = state.output.message.content_list if state.output.choices else []
     return any(getattr(part, "error", None) == "max_uses_exceeded" for part in parts)
-
-
-def _web_tool(provider: str | None) -> Tool:
-    options = {"max_uses": SEARCHES_PER_ROUND} if provider == "anthropic" else {}
-    own = {provider: options} if provider else {}
-    search = ToolDef(web_search(cast(Any, own | dict.fromkeys(_services(), True))))
-
-    async def execute(query: str) -> ToolResult:
-        spend_search()
-        return cast(ToolResult, await search.tool(query))
-
-    return ToolDef(
-        execute,
-        search.name,
-        search.description,
-        search.parameters,
-        parallel=search.parallel,
-        options=search.options,
-    ).as_tool()
 
 
 def _own_provider(model: str, setting: Setting) -> str | None:

@@ -66,17 +66,16 @@ _DATE = (
 )
 _WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\b"
 _DATE_IN_TEXT = re.compile(rf"(?<![\w/.-]){_DATE}", re.IGNORECASE)
+_THEN_DATE = rf"(?:\W|\b(?:on|at)\b|{_WEEKDAY}|{_CLOCK}){{1,12}}?({_DATE})"
+_EDITED = "modified|edited|amended|corrected|correction"
 _EDIT_NOTE = re.compile(
-    r"\b(?:updated?|modified|edited|revised|amended|corrected|correction|published|retrieved)"
-    rf"(?:\W|\b(?:on|at)\b|{_WEEKDAY}|{_CLOCK}){{1,12}}?({_DATE})",
-    re.IGNORECASE,
+    rf"\b(?:updated?|{_EDITED}|revised|published|retrieved){_THEN_DATE}", re.IGNORECASE
 )
 # In a text, only a sentence about the text itself. "Prices will be updated on" is its subject.
 _OWN_EDIT_NOTE = re.compile(
     r"(?:^|[.!?|\n])[^\w.!?|\n]{0,6}"
     r"(?:last |this (?:article|story|post|page|report) (?:was|has been) (?:last )?)?"
-    r"(?:updated|modified|edited|amended|corrected|correction)"
-    rf"(?:\W|\b(?:on|at)\b|{_WEEKDAY}|{_CLOCK}){{1,12}}?({_DATE})",
+    rf"(?:updated|{_EDITED}){_THEN_DATE}",
     re.IGNORECASE,
 )
 _NOT_PROSE = re.compile(rf"{_DATE}|{_CLOCK}|{_WEEKDAY}|\([\w ]+\)|\b(?:GMT|UTC)", re.IGNORECASE)
@@ -153,14 +152,13 @@ def field_at(key: object, parent: RecordField = _TOP) -> RecordField:
     is_wrapped = parent.suggests_date and last in _WRAPPED_VALUE
     is_id = bool(_ID_OR_COUNT.search(last))
     is_own_date = len(name) < 60 and bool(_OWN_DATE.fullmatch(name))
+    is_suggestive = not is_id and bool(_SUGGESTS_DATE.search(last))
     return RecordField(
         label,
         name,
         is_own_date=is_own_date or (is_wrapped and parent.is_own_date),
         is_later_event=bool(re.search(_LATER_EVENT, name)),
-        suggests_date=is_own_date
-        or is_wrapped
-        or (not is_id and bool(_SUGGESTS_DATE.search(last))),
+        suggests_date=is_own_date or is_wrapped or is_suggestive,
         is_id=is_id,
     )
 
@@ -276,7 +274,7 @@ def _own_days(
         is_date_column = is_named or "date" in field.name.split("_") or field.name.endswith("_at")
         is_vague = _VAGUE_DATE.search(text) or (field.is_later_event and re.search(r"\d \w", text))
         if is_date_column or (is_vague and not text.startswith("http")):
-            raise ValueError(f"{field.label}: {error}{_exclusion_hint(field)}") from None
+            raise _refusal(field, str(error)) from None
         return []
 
 
@@ -338,10 +336,9 @@ def _refuse_unread_dates(unread: list[tuple[RecordField, object]], day: date) ->
         if len(text) <= 40 and not _NUMBER.fullmatch(text) and not text.startswith("http"):
             years = [int(year) for year in _YEAR.findall(text)]
             if years and max(years) >= day.year:
-                raise ValueError(
-                    f"{field.label}: {text!r} can't be read as a day{_exclusion_hint(field)}"
-                )
+                raise _refusal(field, f"{text!r} can't be read as a day")
 
 
-def _exclusion_hint(field: RecordField) -> str:
-    return f", or leave the field out with --ignore-date {field.label}"
+def _refusal(field: RecordField, fault: str) -> ValueError:
+    remedy = f"leave the field out with --ignore-date {field.label}"
+    return ValueError(f"{field.label}: {fault}, or {remedy}")

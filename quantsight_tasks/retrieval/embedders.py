@@ -5,8 +5,8 @@ to a URL that the user has named in this command or in their environment.
 """
 
 import os
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -80,11 +80,9 @@ class Embedder(Protocol):
 
     def count_tokens(self, text: str) -> int:
         """Return the number of tokens that the model reads in a text."""
-        ...
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one vector for each text. Called from several threads at once."""
-        ...
 
 
 def load_embedder(spec: EmbedderSpec, given_url: str | None = None) -> Embedder:
@@ -182,13 +180,22 @@ class _OpenAIEmbedder:
     workers = 8
 
     def __init__(self, spec: EmbedderSpec, given_url: str | None) -> None:
-        self._spec = spec
+        self._spec, self.chunk_tokens = spec, spec.chunk_tokens
         self._trusted_url = _trusted_url(spec.base_url, given_url)
-        self.chunk_tokens = spec.chunk_tokens
 
     def count_tokens(self, text: str) -> int:
-        """Return the number of tokens in a text, by the named tokenizer or else OpenAI's."""
-        return self._count(text)
+        """Count by the named tokenizer, or else OpenAI's."""
+        if self._spec.tokenizer:
+            return len(_hub_tokenizer(self._spec.tokenizer).encode(text))
+        import tiktoken
+
+        try:
+            return len(tiktoken.get_encoding("cl100k_base").encode_ordinary(text))
+        except OSError as error:
+            raise UserError(
+                "OpenAI's tokenizer could not be downloaded. Check the network, "
+                "or name a tokenizer on the Hugging Face hub with --tokenizer."
+            ) from error
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one vector for each text, in as many requests as the service's limits need."""
@@ -229,23 +236,8 @@ class _OpenAIEmbedder:
             f"Check its address and {KEY_VARIABLE} or OPENAI_API_KEY, then run the command again."
         )
 
-    @cached_property
-    def _count(self) -> Callable[[str], int]:
-        if self._spec.tokenizer:
-            tokenizer = _hub_tokenizer(self._spec.tokenizer)
-            return lambda text: len(tokenizer.encode(text))
-        import tiktoken
 
-        try:
-            encoding = tiktoken.get_encoding("cl100k_base")
-        except OSError as error:
-            raise UserError(
-                "OpenAI's tokenizer could not be downloaded. Check the network, "
-                "or name a tokenizer on the Hugging Face hub with --tokenizer."
-            ) from error
-        return lambda text: len(encoding.encode_ordinary(text))
-
-
+@cache
 def _hub_tokenizer(repository: str, revision: str | None = None) -> "Tokenizer":
     from tokenizers import Tokenizer
 

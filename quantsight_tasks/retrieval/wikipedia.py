@@ -167,7 +167,11 @@ class _Page:
             words = (event.title, event.text, repeats[event.title, event.text])
             self.shown[words] = before.pop(words, len(self.versions))
             if self.shown[words] == len(self.versions):
-                self.versions.append(_version(event, text_hash(json.dumps(words), 8), day))
+                id = f"{event.date}-{text_hash(json.dumps(words), 8)}"
+                # A search shows the source, but doesn't rank by it.
+                source = f"{event.source}, events of {event.date}"
+                version = replace(event, date=day, about_day=event.date, id=id, source=source)
+                self.versions.append(version)
         for number in before.values():
             self.versions[number] = replace(self.versions[number], withdrawn_on=day)
 
@@ -175,14 +179,6 @@ class _Page:
         places = {number: {"place": place} for place, number in enumerate(self.shown.values())}
         for number, version in enumerate(self.versions):
             yield {**version.as_row(), **places.get(number, {})}
-
-
-def _version(event: Article, digest: str, day: date) -> Article:
-    # A search shows the source, but doesn't rank by it.
-    source = f"{event.source}, events of {event.date}"
-    return replace(
-        event, date=day, about_day=event.date, id=f"{event.date}-{digest}", source=source
-    )
 
 
 def _page_hashes(mirror: Repository, commit: str, first: date, last: date) -> dict[date, str]:
