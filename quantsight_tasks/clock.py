@@ -4,7 +4,6 @@ from datetime import UTC, date, datetime
 
 
 def utc_today() -> date:
-    """Return today's date in UTC."""
     return datetime.now(UTC).date()
 
 

@@ -36,8 +36,6 @@ class QuestionSet:
 
     Attributes:
         name: The name of its folder or file.
-        questions: In the file's order.
-        file: The file that they came from.
         argument: The name or absolute path that loads this set from any folder.
         corpus: The articles in its folder, if there are any.
         ignored_columns: The file's columns that hold no field of a question.

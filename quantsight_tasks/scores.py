@@ -189,7 +189,6 @@ class ScoreParts(NamedTuple):
 
     @property
     def total(self) -> Floats:
-        """Return the interval score."""
         return self.width + self.too_low + self.too_high
 
 

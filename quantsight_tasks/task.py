@@ -82,11 +82,7 @@ def prepare_task(
 ) -> TaskParts:
     """Load a task's questions and index. Every fault is found here, before a model call.
 
-    Args:
-        name: The task's name.
-        given: Its arguments, by their names.
-        with_background: Whether the prompt shows a question's background.
-        open_index: For a task that searches, the function that opens its articles.
+    `given` holds the task's arguments by name. Only a task that searches gives `open_index`.
     """
     search_tool = search_articles()
     try:

@@ -170,7 +170,6 @@ def set_since(cutoff: date) -> str:
 
 
 def build_command(cutoff: date) -> str:
-    """Return the command that builds a set with this cutoff."""
     return f"{BUILD_COMMAND} --cutoff {cutoff} --out {set_since(cutoff)}"
 
 

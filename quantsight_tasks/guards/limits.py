@@ -55,12 +55,10 @@ _limits: ContextVar[SampleLimits] = ContextVar("sample_limits")
 
 
 def sample_limits() -> SampleLimits:
-    """Return the current sample's limits."""
     return _limits.get(None) or SampleLimits()
 
 
 def set_limits(**changes: Any) -> None:
-    """Change some of the current sample's limits."""
     _limits.set(replace(sample_limits(), **changes))
 
 

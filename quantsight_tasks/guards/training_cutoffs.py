@@ -1,4 +1,4 @@
-"""Looks up when a model's training data ends, by the model's exact name."""
+"""Looks up when a model's training data ends, by Inspect's exact name for it: `str(model)`."""
 
 import re
 import tomllib
@@ -30,9 +30,6 @@ def training_cutoff(model_name: str) -> date | None:
 
     Only `training_cutoffs.toml` counts: Inspect's own list can be over a year early. A name that
     only resembles a listed one has no date. A cutoff counts to the last day of its month.
-
-    Args:
-        model_name: Inspect's name for the model, which is `str(model)`.
 
     >>> training_cutoff("openrouter/anthropic/claude-sonnet-4.6")
     datetime.date(2026, 1, 31)

@@ -138,7 +138,6 @@ def build_index(
         sources: Files or folders of articles.
         location: The index's folder or URL.
         spec: The embedder. By default an existing index keeps its own, and a new one is local.
-        reader: How to read the files.
         dry_run: Count the articles and tokens, and write nothing.
         command: The command that repeats this build, shown if it is left unfinished.
         only_given: Remove the stored articles that are not in `sources`.
@@ -219,7 +218,6 @@ class BufferedWriter:
             self.flush()
 
     def flush(self) -> None:
-        """Write every waiting batch to the store."""
         if self._waiting:
             batches, vectors = zip(*self._waiting.values(), strict=True)
             self._store.add(

@@ -53,7 +53,6 @@ class BundledEmbedder:
         self.spared: list[str] = []
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """Return one vector for each text."""
         return np.stack([self._embed_one(text) for text in texts])
 
     def _embed_one(self, text: str) -> Vectors:

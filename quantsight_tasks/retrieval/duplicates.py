@@ -49,7 +49,6 @@ class Spool:
         self._execute("CREATE TABLE chunks (key PRIMARY KEY, chunks)")
 
     def close(self) -> None:
-        """Delete the temporary file."""
         self._database.close()
 
     def add(self, articles: Iterable[Article]) -> set[str]:
@@ -70,7 +69,6 @@ class Spool:
         )
 
     def remove(self, keys: Iterable[str]) -> None:
-        """Forget the articles with these keys."""
         for key in keys:
             self._execute("DELETE FROM articles WHERE key = ?", (key,))
 
@@ -79,11 +77,9 @@ class Spool:
         return Article.from_row(_unpack(row[0]))
 
     def put_chunks(self, key: str, chunks: list[Chunk]) -> None:
-        """Store the chunks of the article with this key."""
         self._execute("INSERT INTO chunks VALUES (?, ?)", (key, _pack(chunks)))
 
     def chunks(self, key: str) -> list[Chunk]:
-        """Return the chunks that `put_chunks` stored under this key."""
         (row,) = self._execute("SELECT chunks FROM chunks WHERE key = ?", (key,))
         return [Chunk(*fields) for fields in _unpack(row[0])]
 

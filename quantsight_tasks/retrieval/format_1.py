@@ -64,7 +64,6 @@ class MeaningOnlyRanking:
             fetch *= _WIDENING
 
     def passages(self, ids: list[str]) -> list[Article]:
-        """Return the chunks with these ids, in this order."""
         return self._store.passages(ids)
 
     def wikipedia_passages(self) -> list[Article]:

@@ -34,7 +34,6 @@ def credentials_in(url: str) -> str | None:
 
 
 def is_server(location: str) -> bool:
-    """Return whether a location is a server's URL rather than a folder."""
     return location.lower().startswith(("http://", "https://"))
 
 
@@ -62,5 +61,4 @@ def server_headers(url: str) -> dict[str, str]:
 
 
 def basic_authorization(credentials: str) -> dict[str, str]:
-    """Return the HTTP header for a `user:password`."""
     return {"Authorization": f"Basic {b64encode(credentials.encode()).decode()}"}

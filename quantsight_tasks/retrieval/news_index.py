@@ -121,5 +121,4 @@ def cutoffs_of(question_set: QuestionSet, remedy: str = "--cutoff DATE") -> list
 
 
 def corpus_hash(files: list[Path]) -> str:
-    """Return the hash of the files of a set's own corpus."""
     return text_hash(" ".join(hashlib.sha256(file.read_bytes()).hexdigest() for file in files))

@@ -94,15 +94,11 @@ LATEST = RecencyBlend(recency_weight=1.5, close_match=0.55)
 
 
 class QueryPeriod(NamedTuple):
-    """Holds the first and last day of a month, a quarter or a year."""
-
     first_day: date
     last_day: date
 
 
 class FusedRanking:
-    """Ranks by meaning, keywords, figures and recency together."""
-
     def __init__(self, store: Store) -> None:
         self._keywords = open_keyword_index(store)
         self._ids = self._keywords.ids
@@ -155,7 +151,6 @@ class FusedRanking:
             return _take_in_turn([map(self._ids.__getitem__, one) for one in rankings], count)
 
     def passages(self, ids: list[str]) -> list[Article]:
-        """Return the chunks with these ids, in this order."""
         return self._keywords.passages(ids)
 
     def wikipedia_passages(self) -> list[Article]:

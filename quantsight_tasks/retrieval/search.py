@@ -65,11 +65,7 @@ class Index:
     ) -> list[Article]:
         """Return the passages that best answer a query, best first.
 
-        Args:
-            query: What to look for. Only its first 1,000 characters count.
-            cutoff: The last day that a passage may have.
-            count: How many passages to return, if that many are eligible.
-            since: The first day that a passage may have.
+        They are dated from `since` to `cutoff`. Only a query's first 1,000 characters count.
         """
         query = valid_text(query[:MAX_QUERY_CHARACTERS])
         vector = load_embedder(self.manifest.embedder).embed([query])[0]

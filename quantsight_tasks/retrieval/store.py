@@ -70,7 +70,6 @@ class IndexManifest(BaseModel, serialize_by_alias=True):
 
     @property
     def ranking(self) -> str:
-        """Return in words what the index's searches rank by."""
         return RANKING_BY_FORMAT[self.format_version]
 
     @property
@@ -82,11 +81,9 @@ class IndexManifest(BaseModel, serialize_by_alias=True):
 
     @property
     def chunks(self) -> int:
-        """Return the number of chunks in the finished index."""
         return sum(self.chunks_by_day.values())
 
     def chunks_until(self, cutoff: date) -> int:
-        """Return the number of chunks dated on or before the cutoff."""
         return sum(count for day, count in self.chunks_by_day.items() if day <= cutoff)
 
     def finished(self, chunks_by_article: Mapping[str, int]) -> "IndexManifest":
@@ -135,7 +132,6 @@ class Store:
 
     @classmethod
     def create(cls, location: str, manifest: IndexManifest) -> "Store":
-        """Create an empty index."""
         with explain_storage_errors(location):
             client = _connect(location)
             collection = client.create_collection(
@@ -147,11 +143,9 @@ class Store:
         return cls(location, client, collection)
 
     def close(self) -> None:
-        """Close the connection to Chroma."""
         self._client.close()
 
     def count(self) -> int:
-        """Return the number of stored chunks."""
         return int(self._call(self.collection.count))
 
     def ids(self) -> list[str]:
@@ -212,11 +206,9 @@ class Store:
         self._call(self.collection.add, ids=ids, embeddings=vectors, metadatas=rows)
 
     def delete(self, ids: list[str]) -> None:
-        """Remove the chunks with these ids."""
         self._call(self.collection.delete, ids=ids)
 
     def save_manifest(self, manifest: IndexManifest) -> None:
-        """Replace the stored manifest."""
         self._call(self.collection.modify, metadata={_MANIFEST_KEY: manifest.model_dump_json()})
         self.manifest = manifest
 
@@ -304,7 +296,6 @@ def date_filter(last_day: date, first_day: date | None = None) -> Any:
 
 
 def _connect(location: str) -> Any:
-    """Return a Chroma client for a resolved location."""
     import chromadb
     from chromadb.api.client import Client
     from chromadb.config import Settings
