@@ -160,13 +160,12 @@ class _DiskWatch:
     log_dir: str
     fault: str = ""
 
-    def raise_any_fault(self) -> None:
-        if self.fault:
-            raise TaskError(
-                f"The disk is full ({self.fault}), so the sweep is stopped. Make room for "
-                f"{self.log_dir}, the temporary folder and Inspect's data folder, and run this "
-                "again. The replies that were stored are kept."
-            )
+    def message(self) -> str:
+        return (
+            f"The disk is full ({self.fault}), so the sweep is stopped. Make room for "
+            f"{self.log_dir}, the temporary folder and Inspect's data folder, and run this again. "
+            "The replies that were stored are kept."
+        )
 
 
 # Inspect runs one eval at a time in a process.
@@ -188,7 +187,8 @@ def watching_disk(log_dir: str) -> Iterator[None]:
         watch.fault = watch.fault or repr(error)
     finally:
         _watches.pop()
-    watch.raise_any_fault()
+    if watch.fault:
+        raise UserError(watch.message())
 
 
 def _check_disk() -> None:
@@ -196,7 +196,8 @@ def _check_disk() -> None:
     for watch in _watches:
         if not watch.fault and (free := _free_bytes(watch.log_dir)) < MIN_FREE_BYTES:
             watch.fault = f"{free / 1e6:.1f} MB left"
-        watch.raise_any_fault()
+        if watch.fault:
+            raise TaskError(watch.message())
 
 
 class _DiskHooks(Hooks):
