@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import sleep
-from typing import TypeVar
+from typing import Any
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_fixed
@@ -22,8 +22,6 @@ _NEARLY_FULL_BYTES = 1_000_000
 # The start of hnswlib's header.bin: the layout's version, and the vectors' number and size.
 _HEADER = struct.Struct("<i16xQQ")
 _KNOWN_VERSION = 1
-
-Result = TypeVar("Result")
 
 
 class DamagedIndexError(UserError):
@@ -51,7 +49,7 @@ def explain_storage_errors(location: str) -> Iterator[None]:
         raise explain(location, error) from error
 
 
-def retry_during_outage(location: str, request: Callable[[], Result]) -> Result:
+def retry_during_outage(location: str, request: Callable[[], Any]) -> Any:
     """Make a request to an index, trying again for OUTAGE_SECONDS while its server is down."""
     with explain_storage_errors(location):
         if not is_server(location):
