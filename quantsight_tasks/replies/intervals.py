@@ -122,8 +122,9 @@ def read_quantiles(text: str, unit: str = "") -> list[float]:
     given = _by_label(last)
     if missing := [label for label in LABELS if label not in given]:
         raise ValueError(f"the last answer has no line for {', '.join(missing)}")
-    if repeated := [label for label in LABELS if len(set(given[label])) > 1]:
-        raise ValueError(f"the last answer has more than one line for {repeated[0]}")
+    for label in LABELS:
+        if len({float(_read_bound(value, in_unit)) for value in given[label]}) > 1:
+            raise ValueError(f"the last answer has more than one line for {label}")
     values = [float(_read_bound(given[label][0], in_unit)) for label in LABELS]
     for (label, value), (next_label, next_value) in pairwise(zip(LABELS, values, strict=True)):
         if value > next_value:
@@ -264,11 +265,13 @@ def _differs(statement: Statement, interval: Interval, unit: Unit) -> bool:
 def _quantile_blocks(text: str) -> list[_Block]:
     """Group the quantile lines that have nothing but empty lines between them.
 
+    Plain lines that start again below a bulleted list or a table make a group of their own.
     A few lines with no figure, such as "P50: as last month", are remarks and make no group.
     """
     blocks: list[_Block] = []
     for line in _QUANTILE_LINE.finditer(text):
-        if not blocks or text[blocks[-1][-1].end() : line.start()].strip():
+        above = blocks[-1][-1] if blocks else None
+        if not above or text[above.end() : line.start()].strip() or _starts_again(above, line):
             blocks.append([])
         blocks[-1].append(line)
     return [
@@ -276,6 +279,11 @@ def _quantile_blocks(text: str) -> list[_Block]:
         for block in blocks
         if len(block) >= len(LEVELS) or any(re.search(r"\d", line["value"]) for line in block)
     ]
+
+
+def _starts_again(above: re.Match[str], line: re.Match[str]) -> bool:
+    was_plain, is_plain = (one[0].lstrip()[0] in "Pp" for one in (above, line))
+    return is_plain and not was_plain and float(line["rank"]) == LEVELS[0] * 100
 
 
 def _by_label(block: _Block) -> dict[str, list[str]]:
