@@ -55,8 +55,11 @@ _QUALIFIER = re.compile(
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b",
     re.IGNORECASE,
 )
-# As in km², m**3 and s^-1.
-_UNIT_POWER = r"(?<=m)[23]\b|(?<=[a-zA-Z])(?:\^|\*\*)-?[1-4]\b"
+# As in km², ft3, m ** 3, m^(2) and s^-1.
+_UNIT_POWER = (
+    r"(?:(?<=m)|(?<=ft|mi|yd))[23]\b|(?<=\bs)-[12]\b"
+    r"|(?<=[a-zA-Z]) ?(?:\^|\*\*) ?(?:-?[1-4]\b(?![.,]\d)|[({]-?[1-4][)}])"
+)
 
 
 class Amount(NamedTuple):
@@ -146,9 +149,10 @@ def unit_in_answer(answer: str) -> str:
     unit = text[end:].strip(" .") if end else ""
     while (found := words(unit)) and unit.startswith(found[0]) and _is_sure_scale(found[0], text):
         unit = unit.removeprefix(found[0]).lstrip(" .").removeprefix("of ")
-    is_unit = re.fullmatch(rf"(?:[^\W\d]|°)(?:[^\W\d]|{_UNIT_POWER}|[ /°$€£.*-])*", unit)
+    is_unit = re.fullmatch(rf"(?:[^\W\d]|°)(?:[^\W\d]|{_UNIT_POWER}|[ /°$€£.*·-])*", unit)
     is_doubtful = _QUALIFIER.search(unit) or (
-        could_be_scale(found[0] if found else "") and not re.match(r"m[23/]|mm/|mm?(\^|\*\*)", unit)
+        could_be_scale(found[0] if found else "")
+        and not re.match(r"mm?(?:[23/]| ?\^| ?\*\*)", unit)
     )
     return unit if is_unit and not is_doubtful else ""
 

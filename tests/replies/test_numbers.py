@@ -9,6 +9,11 @@ from quantsight_tasks.replies.units import unit_in_question
     [
         ("5400 L", 5400, "L"),
         ("87 km", 87, "km"),
+        *[(f"14 {unit}", 14, unit) for unit in ("km ** 2", "m ** 2", "km ^ 2", "km^(2)", "m^{3}")],
+        *[(f"14 {unit}", 14, unit) for unit in ("mm2", "meter ** 3 / second", "kg / m ** 3")],
+        ("1.4 million km ** 2", 1.4e6, "km ** 2"),
+        ("14 ft²", 14, "ft2"),
+        ("14 m³ s⁻¹", 14, "m3 s-1"),
         ("12 °C", 12, "°C"),
         ("9 m/s", 9, "m/s"),
         ("3 millimetres", 3, "millimetres"),
@@ -24,7 +29,9 @@ def test_an_answer_keeps_the_unit_written_after_it(answer, value, unit):
     assert parse_number(answer, unit) == value
 
 
-@pytest.mark.parametrize("answer", ["0.25 M", "300 K", "5 m", "5 t", "2 miljoner", "7 or so"])
+@pytest.mark.parametrize(
+    "answer", ["0.25 M", "300 K", "5 m", "5 t", "2 miljoner", "7 or so", "14 ** 2", "2 km ** 2.5"]
+)
 def test_an_answer_whose_word_could_be_a_scale_is_refused(answer):
     with pytest.raises(ValueError, match=r"scale or a unit|plain number"):
         parse_number(answer, unit_in_answer(answer))
