@@ -90,7 +90,9 @@ class _MeasureHeader(Header):
 
     def is_period(self, name: str) -> bool:
         """Return whether a column's name is a period, or would be one with another option."""
-        return bool(name.strip()) and _is_period(f"{self.year} {name[:100]}".strip())
+        # Programs name a blank column as in "...14" or "_1", which after a year is a week or month.
+        is_named = re.match(r"\s*[^\W_]" if self.year else r"\s*\S", name)
+        return bool(is_named) and _is_period(f"{self.year} {name[:100]}".strip())
 
 
 def loose_table(name: str, content: bytes, measure: Measure) -> pd.DataFrame:

@@ -349,6 +349,14 @@ def test_a_wide_table_may_end_in_blank_columns(blanks):
     assert answers(text, "--wide --date year") == CLEAN
 
 
+@pytest.mark.parametrize("names", ["...14,...15", "_1,_2", "-,-", "Unnamed: 13,Unnamed: 14"])
+def test_the_names_that_programs_give_blank_columns_are_no_periods(names):
+    years = (f"{2023 + y},{','.join(str(100 + 12 * y + m) for m in range(12))},,\n" for y in (0, 1))
+    done = ask(f"year,{','.join(MONTHS[:12].strftime('%b'))},{names}\n{''.join(years)}", "--wide --date year")  # fmt: skip
+    assert "Left out: no rows" in done.err
+    assert {str(q.resolution_date): q.answer for q in load_questions("set")} == CLEAN
+
+
 def test_a_figure_that_only_looks_like_a_code_or_a_flag_stands():
     assert 999 in answers(table(MONTHS.date, cell=lambda n: n + 878)).values()
     assert -99 in answers(MONTHLY.replace(",121", ",-99"), f"{COLUMNS} --missing none").values()
