@@ -70,6 +70,10 @@ class Header:
     lines: int = 30
     is_used: IsUsed | None = field(default=None, kw_only=True)
 
+    def names(self, above: Sequence[Sequence[object]], cells: Sequence[Any]) -> list[Any]:
+        """Return the names that a row would give as the header, below these rows."""
+        return list(cells)
+
     def matches(self, path: Path, cells: Sequence[object]) -> bool:
         """Return whether these cells are the header. One with a repeated name is refused."""
         names = [field_name(str(cell)[:200]) for cell in cells if cell is not None]

@@ -2,15 +2,15 @@
 
 import csv
 import gzip
-import json
 import re
 import warnings
 import zlib
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from io import BytesIO, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
@@ -19,19 +19,11 @@ from xml.etree.ElementTree import ParseError, iterparse
 from zipfile import BadZipFile
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.rows import (
-    Header,
-    IsUsed,
-    Row,
-    field_name,
-    is_blank,
-    record_row,
-    table_row,
-)
+from quantsight_tasks.files.json_records import json_document, json_lines_rows, json_rows
+from quantsight_tasks.files.rows import Header, IsUsed, Row, is_blank, record_row, table_row
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or Excel (.xlsx)"
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonld", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-MAX_JSON_CHARACTERS = 200_000_000
 MAX_CELL_CHARACTERS = 10_000_000
 
 # What the standard library, pyarrow and openpyxl raise for a damaged file.
@@ -49,14 +41,6 @@ _DATE = re.compile(
 _NUMBER = re.compile(r"[-+$€£]?\d[\d.,]*%?")
 # A comma in a sentence or inside 1,200 is no evidence of a new cell.
 _SEPARATING_COMMA = re.compile(r",(?! )(?:(?<!\d,)|(?!\d{3}\b))")
-
-# In JSON, the keys under which an API wraps its records in an envelope.
-_LIST_NAMES = {
-    "articles", "data", "docs", "documents", "entries", "graph", "hits", "items", "news",
-    "posts", "questions", "records", "results", "rows", "stories", "value",
-}  # fmt: skip
-_WRAPPER_NAMES = _LIST_NAMES | {"response", "result", "feed", "channel", "rss", "payload"}
-_MAX_ENVELOPE_DEPTH = 3
 
 # In a workbook.
 _NO_RESULT = "a formula with no stored result"
@@ -137,11 +121,11 @@ def _rows(path: Path, file: IO[bytes], header: Header) -> Iterator[Row]:
         yield from _workbook_rows(path, file, header)
     elif suffix in (".csv", ".tsv", ".txt"):
         yield from _delimited_rows(path, text, header)
-    elif suffix in (".json", ".jsonld") and (document := _json_document(path, text)) is not None:
-        yield from _json_rows(path, document, key_names)
+    elif suffix in (".json", ".jsonld") and (document := json_document(path, text)) is not None:
+        yield from json_rows(path, document, key_names)
     else:
         file.seek(0)
-        yield from _json_lines_rows(path, file, key_names)
+        yield from json_lines_rows(path, file, key_names)
 
 
 def _delimited_rows(path: Path, text: Iterator[str], header: Header) -> Iterator[Row]:
@@ -213,8 +197,8 @@ def _find_header(path: Path, lines: Iterator[str], header: Header) -> tuple[int,
     for number, line in enumerate(lines, 1):
         for separator, rows in top.items():
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if header.matches(path, cells):
-                return number, separator, cells
+            if header.matches(path, names := header.names(rows, cells)):
+                return number, separator, names
             rows += [] if line.startswith("#") else [cells]
         if len(rows) >= header.lines:
             break
@@ -259,114 +243,34 @@ def _unquoted(lines: list[str], width: int) -> dict[int, list[str]]:
     return rows if all(len(cells) == width for cells in rows.values()) else {}
 
 
-def _json_document(path: Path, file: IO[str]) -> object:
-    """Return the one value in a JSON file, or None if the file is really JSON Lines."""
-    text = file.read(MAX_JSON_CHARACTERS + 1)
-    if len(text) > MAX_JSON_CHARACTERS:
-        raise UserError(f"{path} is over 200 MB, too large for JSON. Save it as JSON Lines.")
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise
-        return None
-
-
-def _json_rows(path: Path, document: object, key_names: Collection[str]) -> Iterator[Row]:
-    """Yield the rows of a JSON file. An object with one of `key_names` is a row, not a wrapper."""
-    if isinstance(document, dict):
-        lists = {name: value for name, value in document.items() if isinstance(value, list)}
-        of_records = [n for n, value in lists.items() if value and _has_name(value[0], key_names)]
-        if len(document) == len(lists) == 1 and "@graph" not in document:
-            document = next(iter(lists.values()))
-        elif len(of_records) == 1 and not _has_name(document, (*key_names, "id", "url", "graph")):
-            document = {"records": document.pop(of_records[0])} | document
-    items = document if isinstance(document, list) else [document]
-    pairs = (pair for item in items for pair in _json_records(item, key_names))
-    for number, (record, envelope) in enumerate(pairs, 1):
-        yield record_row(f"{path}, row {number}", record, envelope=envelope)
-
-
-def _json_lines_rows(
-    path: Path, lines: Iterable[bytes], key_names: Collection[str]
-) -> Iterator[Row]:
-    """Yield the rows of JSON Lines. A line may be a whole page of an API's results."""
-    for number, line in enumerate(lines, 1):
-        place = f"{path}, line {number}"
-        if number == 1 and line.strip() == b"[":
-            raise UserError(f"{path} holds one JSON list. Rename it to end in .json.")
-        try:
-            text = line.decode("utf-8-sig").strip()
-            pairs = _json_records(json.loads(text), key_names) if text else []
-        except UnicodeDecodeError:
-            yield Row(place, problem="this is not UTF-8 text; save the file as UTF-8")
-        except (ValueError, RecursionError) as error:
-            yield Row(place, problem=f"this is not one line of valid JSON ({error})")
-        else:
-            yield from (record_row(place, record, envelope=around) for record, around in pairs)
-
-
-def _json_records(item: object, key_names: Collection[str]) -> list[tuple[object, dict[Any, Any]]]:
-    """Return the records that an item is or holds, each with what stands around it."""
-    if found := _unwrapped(item, key_names):
-        records, envelope = found
-        return [(_without_hit(record), envelope) for record in records]
-    return [(_without_hit(item), {})]
-
-
-def _without_hit(record: object) -> object:
-    """Return the document that Elasticsearch wraps in a search hit, or else the record."""
-    if isinstance(record, dict) and "_index" in record and isinstance(record.get("_source"), dict):
-        return record["_source"]
-    return record
-
-
-def _unwrapped(
-    item: object, key_names: Collection[str], depth: int = 1
-) -> tuple[list[object], dict[Any, Any]] | None:
-    """Return an envelope's list of records and the rest of it, or None if it is no envelope."""
-    if not key_names or not isinstance(item, dict) or depth > _MAX_ENVELOPE_DEPTH:
-        return None
-    # A feed has a title of its own, beside its items.
-    if _has_name(item, [name for name in key_names if name != "title"]):
-        return None
-    if (groups := _group_keys(item, key_names)) and (depth > 1 or len(groups) > 1):
-        return [record for key in groups for record in item[key]], item | dict.fromkeys(groups)
-    for key, value in item.items():
-        name = field_name(key)
-        if name == "graph" and isinstance(value, list):
-            # JSON-LD lists the page, its author and its publisher beside the article.
-            others = [node for node in value if not _has_name(node, key_names)]
-            if records := [node for node in value if _has_name(node, key_names)]:
-                return records, item | {key: others}
-        elif name in _LIST_NAMES and isinstance(value, list):
-            if value and isinstance(value[0], dict):
-                return value, item | {key: None}
-        elif name in _WRAPPER_NAMES and (found := _unwrapped(value, key_names, depth + 1)):
-            return found[0], item | {key: found[1]}
-    return None
-
-
-def _group_keys(item: dict[Any, Any], key_names: Collection[str]) -> list[object]:
-    """Return the keys under which records are grouped, as by section. A record has none."""
-    names = [name for name in key_names if name != "title"]
-    if _has_name(item, ("id", "url", "graph")):
-        return []
-    lists = {key: value for key, value in item.items() if isinstance(value, list)}
-    return [key for key, value in lists.items() if any(_has_name(one, names) for one in value)]
-
-
-def _has_name(item: object, names: Collection[str]) -> bool:
-    return isinstance(item, dict) and any(field_name(key) in names for key in item)
-
-
 def _parquet_rows(path: Path, file: IO[bytes]) -> Iterator[Row]:
     from pyarrow import parquet
 
     with parquet.ParquetFile(file) as table:
+        columns = (table.schema_arrow.pandas_metadata or {}).get("columns", [])
+        periods = {
+            column["field_name"]: found[1]
+            for column in columns
+            if (found := re.fullmatch(r"period\[(.+)\]", str(column["numpy_type"])))
+        }
         batches = table.iter_batches(batch_size=256)
         for number, record in enumerate(chain.from_iterable(b.to_pylist() for b in batches), 1):
+            for name, frequency in periods.items():
+                if isinstance(record.get(name), int):
+                    record[name] = _period_text(record[name], frequency)
             yield record_row(f"{path}, row {number}", record)
+
+
+@lru_cache(maxsize=4096)
+def _period_text(ordinal: int, frequency: str) -> str:
+    """Spell a period that pandas stored as a number. A fiscal 2026Q1 would pass for January's."""
+    import pandas as pd
+
+    # Earlier releases of pandas wrote a year as A.
+    period = pd.Period(ordinal=ordinal, freq=re.sub("^A", "Y", frequency))
+    if period.freqstr in ("D", "M", "Q-DEC", "Y-DEC"):
+        return str(period)
+    return f"{period.start_time:%F} to {period.end_time:%F}"
 
 
 def _workbook_rows(path: Path, file: IO[bytes], header: Header) -> Iterator[Row]:
@@ -377,9 +281,11 @@ def _workbook_rows(path: Path, file: IO[bytes], header: Header) -> Iterator[Row]
         for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
             # Some programs record too small a size, and the rows beyond it would be lost.
             sheet.reset_dimensions()
-            rows, top = _numbered_cells(sheet, _unworked_formulas(reader, sheet.title)), []
-            for _, names in islice(rows, header.lines):
-                top.append(names)
+            rows = _numbered_cells(sheet, _unworked_formulas(reader, sheet.title))
+            top: list[list[object]] = []
+            for _, headings in islice(rows, header.lines):
+                names = header.names(top, headings)
+                top.append(headings)
                 if header.matches(path, names):
                     has_header = True
                     for number, cells in rows:

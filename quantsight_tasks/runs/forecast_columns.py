@@ -2,30 +2,27 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 from unicodedata import normalize
 
+from quantsight_tasks.defaults import DEFAULT_CONFIDENCE
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.cells import NumberStyle, number_cell
-from quantsight_tasks.files.rows import Row, column_names, field_name, tidy_fields
+from quantsight_tasks.files.rows import Row, column_names, field_name, record_row, tidy_fields
 from quantsight_tasks.records import interval_levels
+from quantsight_tasks.runs.forecast_names import ColumnName, column_name
 
 _QUANTILES = ("quantile", "quantile_level", "percentile", "output_type_id")
 _VALUES = ("value", "predicted", "prediction", "forecast")
 _OUTPUT_TYPES = ("output_type", "type")
-_LOWER = ("lower", "lower_bound", "low", "lo", "yhat_lower")
-_UPPER = ("upper", "upper_bound", "high", "hi", "yhat_upper")
-
-# These read names as `field_name` spells them. A bound at a level: "Lo 80", "AutoETS-hi-97.5".
-_BOUND = re.compile(
-    r"(?:(?P<model>.+)_)?(?P<side>lo|low|lower|lower_bound|hi|high|upper|upper_bound)"
-    r"_?(?P<number>\d\d(?:_\d+)?)"
-)
-# A quantile: "0.05", "q0.05", "quantile_0.05", "q05", "P2.5".
-_QUANTILE = re.compile(r"(?P<mark>[pq]|q_|quantile_|(?=0_))(?P<number>\d\d?(?:_\d+)?)")
+# Bounds with only these names are taken to be at the level that is scored.
+_PLAIN_BOUNDS = ("lower", "lower_bound", "low", "lo", "upper", "upper_bound", "high", "hi")
+# Prophet's other bounds are those of its components, and statsmodels' those of a regression's mean.
+_FORECAST_OWNERS = ("", "yhat", "obs")
 
 # The columns that state the level of each row's bounds.
 _SURE_LEVELS = (
@@ -56,12 +53,14 @@ class ForecastLayout:
     Attributes:
         confidence: The level of the intervals that are scored.
         levels: The level of each column whose name states one.
+        sides: The columns of lower bounds, and of upper ones, whose names state no level.
         in_percent: Whether a column of quantiles has 95, and not 0.95.
         stated_in: The column that states the level of each row's lower and upper, if any.
     """
 
     confidence: float
     levels: dict[str, float]
+    sides: list[list[str]]
     in_percent: bool
     stated_in: str
 
@@ -73,7 +72,7 @@ class ForecastLayout:
     @property
     def number_columns(self) -> list[str]:
         """Return the columns that may hold a forecast's values."""
-        return [*_VALUES, *_LOWER, *_UPPER, *self.levels]
+        return [*_VALUES, *self.sides[0], *self.sides[1], *self.levels]
 
     def cells(self, row: Row) -> dict[float, object]:
         """Return a row's values by level, or raise a `ValueError` if its level is wrong."""
@@ -81,7 +80,7 @@ class ForecastLayout:
             return {self._level_of(row): _cell(row, _VALUES)}
         stated = self._stated_level(row)
         low, high = self.bounds if stated is None else interval_levels(stated)
-        named = [(low, _cell(row, _LOWER)), (high, _cell(row, _UPPER))]
+        named = [(low, _cell(row, self.sides[0])), (high, _cell(row, self.sides[1]))]
         # Where levels are stacked, each row repeats the other columns.
         if not self.other_level(row):
             named += [(level, _cell(row, [name])) for name, level in self.levels.items()]
@@ -102,7 +101,7 @@ class ForecastLayout:
         )
 
     def _stated_level(self, row: Row) -> float | None:
-        if not self.stated_in or _cell(row, _LOWER + _UPPER) is None:
+        if not (self.stated_in and _has_bound(row, self.sides)):
             return None
         cell = str(_level_cell(row, self.stated_in))
         if (level := _read_level(self.stated_in, cell)) is None and re.search(r"\d", cell):
@@ -131,47 +130,83 @@ class ForecastLayout:
                 )
 
 
-def find_layout(rows: Sequence[Row], confidence: float, model: str = "") -> ForecastLayout:
+def find_layout(rows: Sequence[Row], confidence: float | None, model: str = "") -> ForecastLayout:
     """Return the layout of a file's rows. `model` chooses among columns such as "ETS-lo-90"."""
-    names = column_names(rows)
-    models = models_in(rows)
-    own = _quantile_columns(names) | _bound_columns(names, None)
-    if model or (models and not own and set(names).isdisjoint(_LOWER + _QUANTILES)):
-        own = _columns_of_model(names, models, model)
-    elif "median" in names:
-        own = {"median": 0.5} | own
-    return ForecastLayout(confidence, own, _levels_are_percentiles(rows), _level_column(rows))
+    owners = columns_by_owner(rows, model)
+    if len(owners) > 1:
+        raise UserError(_choose_among(owners))
+    owner, columns = next(iter(owners.items()), ("", []))
+    levels = _levels_in_names([one for one in columns if one.number is not None])
+    unstated = [one for one in columns if one.number is None]
+    plain = [one for one in unstated if field_name(one.heading) in _PLAIN_BOUNDS]
+    bounds = plain if plain or levels else unstated
+    sides = [[field_name(one.heading) for one in bounds if one.side == side] for side in (0, 1)]
+    if not plain and len(bounds) > 2:
+        names = ", ".join(one.heading for one in bounds)
+        raise UserError(f"The file has the bounds {names}. Keep one lower and one upper.")
+    stated_in = _level_column(rows, sides)
+    if bounds and not (plain or stated_in or confidence):
+        raise UserError(
+            f"The file doesn't state the level of {' and '.join(one.heading for one in bounds)}. "
+            "Give it as --confidence. Prophet's default is 0.8, and statsmodels' is 0.95."
+        )
+    medians = [f"{field_name(owner)}_median", field_name(owner)] if owner and levels else []
+    present = column_names(rows)
+    median = [name for name in medians or ("median", "point_forecast") if name in present][:1]
+    levels = dict.fromkeys(median, 0.5) | levels
+    in_percent = _levels_are_percentiles(rows)
+    return ForecastLayout(confidence or DEFAULT_CONFIDENCE, levels, sides, in_percent, stated_in)
 
 
-def models_in(rows: Sequence[Row]) -> list[str]:
-    """Return the models that have columns of their own, such as the ETS of "ETS-lo-90"."""
-    models = []
-    for header in dict.fromkeys(str(header) for row in rows for header in row.record):
-        if (bound := _BOUND.fullmatch(field_name(header))) and bound["model"]:
-            # As the header spells it, which may be in capitals.
-            letters = list(re.finditer(r"[^\W_]", header))[: len(_letters(bound["model"]))]
-            models.append(header[: letters[-1].end()])
-    return list(dict.fromkeys(models))
+def named_columns(rows: Sequence[Row]) -> dict[str, list[ColumnName]]:
+    """Return the filled columns that name a bound or a quantile, by their owners."""
+    present = set(column_names(rows))
+    headings = dict.fromkeys(str(heading) for row in rows for heading in row.record)
+    owners: dict[str, list[ColumnName]] = {}
+    for name in filter(None, map(column_name, headings)):
+        if field_name(name.heading) in present:
+            owners.setdefault(name.owner, []).append(name)
+    return owners
 
 
-def is_forecast_column(name: str) -> bool:
-    """Return whether a column of this name holds a forecast's values."""
-    is_named = name in (*_VALUES, *_LOWER, *_UPPER)
-    return is_named or bool(_BOUND.fullmatch(name) or _QUANTILE.fullmatch(name))
+def columns_by_owner(rows: Sequence[Row], model: str = "") -> dict[str, list[ColumnName]]:
+    """Return those of `named_columns` that may hold the forecast. `model` chooses an owner."""
+    owners = named_columns(rows)
+    if model:
+        if chosen := {one: own for one, own in owners.items() if _letters(one) == _letters(model)}:
+            return chosen
+        raise UserError(_choose_among(owners))
+    if any(map(is_quantile, rows)):
+        return {"": owners.get("", [])}
+    stating = {one: own for one, own in owners.items() if any(name.number for name in own)}
+    usual = ({one: owners[one]} for one in _FORECAST_OWNERS if one in owners)
+    return next(usual, stating or owners)
+
+
+def row_for_each_owner(rows: Sequence[Row], owners: dict[str, list[ColumnName]]) -> list[Row]:
+    """Turn a table with columns for each series into one with rows for each."""
+    stacked = [row for row in rows if row.problem]
+    for row in (row for row in rows if not row.problem):
+        shared = {name: cell for name, cell in row.record.items() if not column_name(str(name))}
+        for owner, columns in owners.items():
+            own = {f"its {one.terms}": row.record.get(one.heading) for one in columns}
+            record = shared | own | {"series": owner}
+            stacked.append(record_row(row.place, record, row.separator, row.envelope))
+    return stacked
+
+
+def is_forecast_column(heading: object) -> bool:
+    """Return whether a column with this heading holds a forecast's values."""
+    return field_name(heading) in _VALUES or bool(column_name(str(heading)))
 
 
 def is_layout_column(name: str, names: Collection[str]) -> bool:
-    """Return whether a column, among these, holds quantiles or says which they are."""
+    """Return whether a column, among these, says which quantiles a row holds, or holds one."""
     if name in (*_VALUES, *_OUTPUT_TYPES):
         return any(other in names for other in _QUANTILES)
-    is_level = name in (*_QUANTILES, *_LEVEL_COLUMNS) and name not in _SPANS
-    return is_level or is_forecast_column(name) or name.endswith("median")
-
-
-def is_from_prophet(rows: Sequence[Row]) -> bool:
-    """Return whether a file's only bounds are Prophet's, which don't state their level."""
-    names = set(column_names(rows)) - set(_VALUES)
-    return set(filter(is_forecast_column, names)) == {"yhat_lower", "yhat_upper"}
+    return (name in (*_QUANTILES, *_LEVEL_COLUMNS) and name not in _SPANS) or name.endswith(
+        "median"
+    )
 
 
 def is_quantile(row: Row) -> bool:
@@ -186,43 +221,48 @@ def _cell(row: Row, names: Sequence[str]) -> object:
     return row.first(name for name in names if row.fields.get(name) != "NA")
 
 
-def _columns_of_model(names: list[str], models: list[str], model: str) -> dict[str, float]:
-    chosen = [one for one in models if not model or _letters(one) == _letters(model)]
-    if len(chosen) != 1:
-        raise UserError(
-            f"The file has columns for the models {', '.join(models)}. Choose one, as in "
-            f"--where model={models[0]}."
-        )
-    prefix = field_name(chosen[0])
-    medians = [name for name in (prefix, f"{prefix}_median") if name in names]
-    return dict.fromkeys(medians[-1:], 0.5) | _bound_columns(names, prefix)
+def _has_bound(row: Row, sides: list[list[str]]) -> bool:
+    return any(_cell(row, side) is not None for side in sides)
+
+
+def _choose_among(owners: Collection[str]) -> str:
+    models = list(filter(None, owners))
+    return (
+        f"The file has columns for the models {', '.join(models)}. Choose one, as in "
+        f"--where model={models[0]}."
+    )
 
 
 def _letters(model: str) -> str:
     return field_name(model).replace("_", "")
 
 
-def _bound_columns(names: Iterable[str], model: str | None) -> dict[str, float]:
-    return {
-        bound[0]: interval_levels(_number_in_name(bound) / 100)[not bound["side"].startswith("lo")]
-        for bound in map(_BOUND.fullmatch, names)
-        if bound and bound["model"] == model
-    }
-
-
-def _quantile_columns(names: Iterable[str]) -> dict[str, float]:
-    found = list(filter(None, map(_QUANTILE.fullmatch, names)))
+def _levels_in_names(columns: list[ColumnName]) -> dict[str, float]:
+    """Return the quantile that each column holds, unless its number could mean two things."""
     # The q0.5 beside q0.95 is the median, and the one beside q99.5 is not.
-    shares = {"", *(one["mark"] for one in found if 0.5 < _number_in_name(one) < 1)}
-    return {
-        one[0]: _number_in_name(one)
-        / (1 if one["mark"] in shares and _number_in_name(one) < 1 else 100)
-        for one in found
-    }
-
-
-def _number_in_name(column: re.Match[str]) -> float:
-    return float(column["number"].replace("_", "."))
+    in_shares = {one.words for one in columns if 0.5 < (one.number or 0) < 1 or not one.words}
+    shares = {}
+    for one in columns:
+        is_share = "%" not in one.words and (one.side is not None or one.words in in_shares)
+        number = one.number or 0
+        shares[one] = round(number if is_share and number < 1 else number / 100, 9)
+    stated = {(one.side, share) for one, share in shares.items()}
+    levels = {}
+    for one, share in shares.items():
+        if one.side is None:
+            is_in_doubt = one.words == {"%"} and not any(other.is_low for other in columns)
+        else:
+            other = 1 - one.side
+            is_in_doubt = (other, share) not in stated and (other, round(1 - share, 9)) in stated
+            level = 1 - share if "alpha" in one.words and share < 0.5 else share
+            share = interval_levels(level)[one.side]
+        if is_in_doubt:
+            raise UserError(
+                f"The number in the column {one.heading!r} could be a quantile or an interval's "
+                "level. Name quantiles as in q0.05 and q0.95, or bounds as in lo-90 and hi-90."
+            )
+        levels[field_name(one.heading)] = share
+    return levels
 
 
 def _levels_are_percentiles(rows: Sequence[Row]) -> bool:
@@ -240,21 +280,21 @@ def _share(cell: object) -> float:
     return number_cell(str(cell).replace(",", "."), NumberStyle(), "share")
 
 
-def _level_column(all_rows: Sequence[Row]) -> str:
+def _level_column(all_rows: Sequence[Row], sides: list[list[str]]) -> str:
     """Return the column that states the level of each row's bounds, or ""."""
-    rows = [row for row in all_rows if _cell(row, _LOWER + _UPPER) is not None]
-    names = {*column_names(rows), *(tidy_fields(rows[0].envelope) if rows else ())}
+    rows = [row for row in all_rows if _has_bound(row, sides)]
+    names = {*column_names(rows), *(name for row in rows for name in _around(row.envelope))}
     for name in (name for name in _LEVEL_COLUMNS if name in names):
-        if name in _SURE_LEVELS or _look_like_levels(name, rows):
+        if name in _SURE_LEVELS or _look_like_levels(name, rows, sides):
             return name
     return ""
 
 
-def _look_like_levels(name: str, rows: list[Row]) -> bool:
+def _look_like_levels(name: str, rows: list[Row], sides: list[list[str]]) -> bool:
     """Return whether most of a column's numbers are usual levels, or all are one round level."""
     cells = ((str(_level_cell(row, name)), row) for row in rows)
     numbers = [(cell, n, row) for cell, row in cells if (n := _level_number(cell)) is not None]
-    are_widths = all(math.isclose(number, _width(row), rel_tol=0.005) for _, number, row in numbers)
+    are_widths = all(math.isclose(n, _width(row, sides), rel_tol=0.005) for _, n, row in numbers)
     if not numbers or (name in _SPANS and are_widths):
         return False
     percents = [round(100 * (_read_level(name, cell) or 0), 2) for cell, _, _ in numbers]
@@ -264,9 +304,9 @@ def _look_like_levels(name: str, rows: list[Row]) -> bool:
     return len(set(percents)) == 1 and percents[0] in range(1 if is_share else 50, 100)
 
 
-def _width(row: Row) -> float:
+def _width(row: Row, sides: list[list[str]]) -> float:
     try:
-        lower, upper = (float(str(_cell(row, side)).replace(",", ".")) for side in (_LOWER, _UPPER))
+        lower, upper = (float(str(_cell(row, side)).replace(",", ".")) for side in sides)
     except ValueError:
         return math.nan
     return upper - lower
@@ -274,7 +314,14 @@ def _width(row: Row) -> float:
 
 def _level_cell(row: Row, name: str) -> object:
     """Return a row's cell of this name, which JSON may give once beside all its records."""
-    return row.fields.get(name) if name in row.fields else tidy_fields(row.envelope).get(name)
+    return row.fields.get(name) if name in row.fields else _around(row.envelope).get(name)
+
+
+def _around(envelope: dict[Any, Any]) -> dict[str, Any]:
+    """Return the fields around a record in JSON. The nearest of a name counts."""
+    # The way to the record is under the last key.
+    inner = next(reversed(envelope.values()), None)
+    return tidy_fields(envelope) | (_around(inner) if isinstance(inner, dict) else {})
 
 
 def _read_level(name: str, cell: str) -> float | None:

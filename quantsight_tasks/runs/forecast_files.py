@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,19 +17,27 @@ from quantsight_tasks.files.cells import (
     number_style,
     text_cell,
 )
-from quantsight_tasks.files.rows import MissingHeaderError, Row, column_names
-from quantsight_tasks.files.tables import read_rows
+from quantsight_tasks.files.rows import (
+    Header,
+    MissingHeaderError,
+    Row,
+    column_names,
+    field_name,
+    is_blank,
+)
+from quantsight_tasks.files.tables import rows_under
 from quantsight_tasks.records import Forecast, Question
 from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.replies.numbers import format_number
 from quantsight_tasks.runs.forecast_columns import (
     ForecastLayout,
+    columns_by_owner,
     find_layout,
     is_forecast_column,
-    is_from_prophet,
     is_layout_column,
     is_quantile,
-    models_in,
+    named_columns,
+    row_for_each_owner,
 )
 from quantsight_tasks.runs.forecast_matching import (
     HUB_ORIGINS,
@@ -40,6 +48,7 @@ from quantsight_tasks.runs.forecast_matching import (
     find_matcher,
     matching_columns,
 )
+from quantsight_tasks.runs.forecast_names import column_name, joined_header
 from quantsight_tasks.sets.labels import SeriesLabels
 
 MAX_ROWS = 1_000_000
@@ -80,6 +89,32 @@ class _RowsOfQuestion:
     flaw: str = ""
 
 
+@dataclass(frozen=True)
+class _ForecastHeader(Header):
+    """Recognises a header of one or more rows: with an id, or else with a date and a forecast."""
+
+    def names(self, above: Sequence[Sequence[object]], cells: Sequence[object]) -> list[object]:
+        names = joined_header(above, cells)
+        found = filter(None, map(column_name, map(str, cells)))
+        # A row of levels alone, such as 0.8 and 0.9, has the sides below it.
+        has_bounds = any(one.side is not None or one.is_low for one in found)
+        if has_bounds and set(map(field_name, names)).isdisjoint(self.required[0]):
+            # R and pandas give their index no heading. Its last level is the time.
+            blanks = len(list(takewhile(is_blank, names)))
+            index = ["series", "date"][2 - blanks :] if blanks <= 2 else []
+            names[: len(index)] = index
+        return names
+
+    def matches(self, path: Path, cells: Sequence[object]) -> bool:
+        is_by_id = self.required[0] == IDS
+        others = [cell for cell in cells if not is_blank(cell) and field_name(cell) not in IDS]
+        has_more = others if is_by_id else any(map(is_forecast_column, others))
+        return bool(has_more) and super().matches(path, cells)
+
+    def uses(self, heading: object, headings: Sequence[object]) -> bool:
+        return bool(column_name(str(heading))) or super().uses(heading, headings)
+
+
 def read_file_forecasts(
     path: Path,
     questions: Sequence[Question],
@@ -100,15 +135,15 @@ def read_file_forecasts(
     """
     labels, wanted = labels or SeriesLabels(), dict(where or {})
     rows = read_forecast_rows(path, labels, wanted)
-    is_in_header = "model" in wanted and "model" not in column_names(rows) and models_in(rows)
+    names = column_names(rows)
+    is_in_header = "model" in wanted and "model" not in names and any(named_columns(rows))
     model = " and ".join(wanted.pop("model")) if is_in_header else ""
     rows = _chosen_rows(rows, wanted, path)
-    layout = find_layout(rows, confidence or DEFAULT_CONFIDENCE, model)
-    if confidence is None and not layout.stated_in and is_from_prophet(rows):
-        raise UserError(
-            f"{path} doesn't state the level of yhat_lower and yhat_upper. Give Prophet's "
-            "interval_width as --confidence. Prophet's default is 0.8."
-        )
+    has_series = (matching_columns(labels) - set(date_columns(labels))).intersection(names)
+    needs_series = not has_series and len({question.series for question in questions}) > 1
+    if needs_series and len(owners := columns_by_owner(rows, model)) > 1:
+        rows = row_for_each_owner(rows, owners)
+    layout = find_layout(rows, confidence, model)
     match = find_matcher(rows, questions, labels, wanted, dropped)
     forecasts, unasked = _collect(rows, layout, match)
     if not forecasts:
@@ -136,13 +171,10 @@ def read_forecast_rows(path: Path, labels: SeriesLabels, chosen: Collection[str]
     def is_used(name: str, names: Collection[str]) -> bool:
         return name in known or is_layout_column(name, names)
 
-    headers = [
-        (IDS, lambda name: name not in IDS),
-        (tuple(date_columns(labels)), is_forecast_column),
-    ]
-    for keys, also in headers:
+    for keys in (IDS, tuple(date_columns(labels))):
         try:
-            rows = list(islice(read_rows(path, [keys], also, is_used), MAX_ROWS + 1))
+            header = _ForecastHeader([keys], is_used=is_used)
+            rows = list(islice(rows_under(header, path), MAX_ROWS + 1))
         except MissingHeaderError as error:
             found = error.found
             continue

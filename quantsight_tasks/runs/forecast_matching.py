@@ -21,7 +21,7 @@ from quantsight_tasks.files.question_files import ID_COLUMNS
 from quantsight_tasks.files.rows import Row, column_names, field_name
 from quantsight_tasks.records import Question
 from quantsight_tasks.series.calendars import Calendar
-from quantsight_tasks.series.table_calendar import START_NAMES
+from quantsight_tasks.series.table_calendar import END_NAMES, START_NAMES
 from quantsight_tasks.sets.history_table import series_at_cutoff
 from quantsight_tasks.sets.labels import SeriesLabels
 
@@ -29,7 +29,10 @@ IDS = (*ID_COLUMNS, "unique_id", "item_id", "target")
 # The columns in which hubs say when a forecast was made.
 HUB_ORIGINS = ("reference_date", "forecast_date", "origin_date")
 
-_DATES = ("target_end_date", "target_date", "ds", "timestamp", "date", "period", "month", "time")
+_DATES = (
+    "target_end_date", "target_date", "ds", "timestamp", "date", "period", "month", "time", "week",
+    "quarter", "year", "index", "unnamed_0", "index_level_0",
+)  # fmt: skip
 _SERIES = ("series", "series_id", "unique_id", "item_id", "id", "location")
 # What may stand between the labels of a series that has several, where one cell holds them all.
 _JOINTS = ("/", "_", "-", "|", " ")
@@ -37,12 +40,13 @@ _JOINTS = ("/", "_", "-", "|", " ")
 _KINDS = ("target", "model", "model_id")
 _SERIES_AND_DATE = re.compile(r"(.+)\.\d{4}-\d\d-\d\d")
 
-_END_NAMES = r"(?:^|_|week(?!ends?(?:$|_)))end(?:ing|ed|s)?(?:$|_|date)|^w_?e$"
 _EDGE_COLUMN = re.compile(r"(?:target|period|week)_(?:end|start|begin|commenc)(?:n?ing)?(?:_date)?")
 # These may hold the day on which a forecast was made, with its period in another column.
 _VAGUE = ("timestamp", "date", "time")
 _PERIODS = ("date", "period", "week", "month", "quarter", "resolution_date")
 _HORIZON = re.compile(r"(-?\d+)(?:\.0| w(?:ee)?ks?\b.*)?")
+# As pandas writes a week.
+_FIRST_AND_LAST = re.compile(r"(\d{4}-\d\d-\d\d)(?:/| to )(\d{4}-\d\d-\d\d)")
 _DAY = timedelta(days=1)
 
 
@@ -281,6 +285,8 @@ def _spellings(id: str, labels: dict[str, list[str]], own: list[str]) -> Iterato
 
 
 def _days_named(cell: str, order: DateOrder | None) -> _DayRange:
+    if days := _FIRST_AND_LAST.fullmatch(cell):
+        return _DayRange(date.fromisoformat(days[1]), date.fromisoformat(days[2]), "period")
     day, kind = read_period(cell, order)
     calendar = Calendar(kind or "day")
     last = calendar.ends(pd.Series([pd.Timestamp(day)])).iloc[0].date()
@@ -325,7 +331,7 @@ def _check_week_starts(when: str, days: Collection[date], questions: Sequence[Qu
 
 def _off_edge(name: str, day: date, asked: _DayRange) -> Iterator[str]:
     """Yield a doubt where a column is named as an end or a start, and its day is not one."""
-    is_end, is_start = (bool(re.search(names, name)) for names in (_END_NAMES, START_NAMES))
+    is_end, is_start = (bool(re.search(names, name)) for names in (END_NAMES, START_NAMES))
     side, edge = ("last", asked.last) if is_end else ("first", asked.first)
     # A period may be dated by its first or last working day.
     is_near = asked.first <= day <= asked.last and abs(edge - day).days <= min(asked.length // 4, 6)
@@ -339,7 +345,7 @@ def _off_edge(name: str, day: date, asked: _DayRange) -> Iterator[str]:
 def _other_zone(name: str, cell: object, asked: _DayRange) -> Iterator[str]:
     day = local_day(text_cell(cell))
     # The midnight that follows a period is also a way to write its end.
-    is_end = re.search(_END_NAMES, name) and asked.first < asked.last
+    is_end = re.search(END_NAMES, name) and asked.first < asked.last
     if day and not is_end and not asked.first <= day <= asked.last:
         yield f"its {name}, {cell}, may be {day} in its writer's time zone. Give the day alone"
 

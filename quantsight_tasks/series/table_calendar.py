@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 
 START_NAMES = r"start|begin|commenc|week_of|^w_?c$"
+END_NAMES = r"(?:^|_|week(?!ends?(?:$|_)))end(?:ing|ed|s)?(?:$|_|date)|^w_?e$"
 
 _HINTS = {
     "week": r"week|wk",
@@ -44,10 +45,7 @@ _GAPS = {
 }  # fmt: skip
 # A weekend or a holiday moves a date by up to this many days.
 _SLACK = 3
-_EDGE_HINTS = {
-    "start": START_NAMES,
-    "end": r"(?:^|_|week(?!ends?(?:$|_)))end(?:ing|ed|s)?(?:$|_|date)|^w_?e$",
-}
+_EDGE_HINTS = {"start": START_NAMES, "end": END_NAMES}
 
 _Keys = dict[str, Any]
 

@@ -339,3 +339,50 @@ def test_real_news_is_read_whole():
     rows = map(json.loads, gzip.decompress(file.read_bytes()).splitlines())
     expected = [max(row["date"], (row["last_modified_at"] or "")[:10]) for row in rows]
     assert [str(article.date) for article in read(file)[0]] == expected
+
+
+LOCAL = {"text": "Ships came.", "date": "2025-06-01"}
+WORLD = {"text": "Ships left.", "date": "2025-07-01"}
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"sections": {"Local": [LOCAL], "World": [WORLD]}},
+        {"title": "Courier", "date": "2025-01-01", "a": {"b": {"c": {"d": [LOCAL, WORLD]}}}},
+        {"url": "x", "sections": {"Local": [LOCAL], "World": {"id": 2, "top": [WORLD]}}},
+        {"articles": [LOCAL], "sections": {"World": [WORLD], "Sport": []}},
+        {"lead": LOCAL, "sections": {"World": [WORLD]}},
+        {"sections": [{"id": 1, "items": [LOCAL]}, {"name": "World", "stories": [WORLD]}]},
+        {"Local": {"items": [LOCAL]}, "World": {"updated": "2025-07-01", "top": [WORLD]}},
+        {"days": {"2025-06-01": [LOCAL], "2025-07-01": [WORLD]}},
+        {"articles": {"a": LOCAL, "b": WORLD}},
+    ],
+)
+def test_articles_at_any_depth_are_all_read_with_their_own_dates(document):
+    articles, reader = read_text("a.json", json.dumps(document))
+    assert articles == [Article.from_row(LOCAL), Article.from_row(WORLD)]
+    assert reader.counts == {"read": 2}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": 1, "thread": {"replies": [WORLD]}},
+        {"title": "A", "replies": [WORLD]},
+        {"quote": WORLD},
+    ],
+)
+def test_what_an_article_holds_does_not_take_its_place(row):
+    articles, reader = read(
+        write_rows("a.jsonl", [row | {"story": "Ships.", "date": "2025-06-01"}])
+    )
+    assert not articles and reader.counts == {"read": 1, "unreadable": 1}
+
+
+def test_a_section_can_only_delay_its_articles_and_none_is_lost_uncounted():
+    local = {"date": "2025-09-09", "items": [LOCAL, {"text": "Undated."}]}
+    document = {"Local": local, "sections": {"World": [WORLD], "Sport": [{"title": "No text"}]}}
+    articles, reader = read_text("a.json", json.dumps(document))
+    assert [str(article.date) for article in articles] == ["2025-09-09", "2025-07-01"]
+    assert reader.counts == {"read": 4, "undated": 1, "unreadable": 1}
