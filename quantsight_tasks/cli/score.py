@@ -32,6 +32,9 @@ def score(
 ) -> None:
     """Score forecasts that were made elsewhere, and write a log that is ranked like any other.
 
+    Headings may be as in lower, Lo 90, 90%_lower, Loans_q0.05 or P5, on one row or several. A
+    number beside lower or upper is the interval's level, and any other is a quantile.
+
     Example: quantsight score panel.csv --questions world-2025 --name "Our panel" --log-dir logs
     """
     from quantsight_tasks.questions import load_set, read_manifest

@@ -86,9 +86,8 @@ _NOT_A_TAG = re.compile(
 class NumberStyle:
     """Says how a file writes its numbers.
 
-    Attributes:
-        mark: The decimal mark, or None if no number in the file shows it.
-        tabbed: Whether tabs or bars separate the cells. Those are used with either decimal mark.
+    `mark` is None if no number shows the decimal mark. A `tabbed` file, whose cells are parted by
+    tabs or bars, may have either.
     """
 
     mark: DecimalMark | None = "."
@@ -116,12 +115,7 @@ def style_of(cells: Iterable[object], separators: set[str | None]) -> NumberStyl
 
 
 def number_cell(cell: object, style: NumberStyle, unit: str = "") -> float:
-    """Read a cell as one finite number.
-
-    Args:
-        cell: Text, or a number from a format that has numbers.
-        style: The file's `number_style`.
-        unit: The unit into which a scale word or a percent sign is converted.
+    """Read a cell as one finite number. A scale word or a percent sign is converted into `unit`.
 
     >>> number_cell("($3.76 billion)", NumberStyle(), "million USD")
     -3760.0
@@ -169,9 +163,7 @@ def split_number(
 def date_cell(cell: object, order: DateOrder | None = None) -> date:
     """Read a cell as the day that is written in it, whatever its time zone.
 
-    Args:
-        cell: Text, or a date or time from a format that has those.
-        order: The `date_order` of the file's date cells. With dots, the month is never first.
+    `order` is the `date_order` of the file's date cells. With dots, the month is never first.
 
     >>> str(date_cell("10/6/2025", "mdy"))
     '2025-10-06'
@@ -185,11 +177,8 @@ def read_period(
 ) -> tuple[date, Numbered | Literal[""]]:
     """Return a day in the period that a cell names, and the kind of period, or "" for a day.
 
-    Args:
-        cell: Text, or a date or number from a format that has those.
-        order: How to read 03/04/2025.
-        numbered: What the 04 is in 2003-04. As a year, it is the one in which the period ends.
-        weeks: ISO's weeks end on Sundays, and the MMWR's on Saturdays.
+    `numbered` says what the 04 is in 2003-04. As a year, it is the one in which the period ends.
+    ISO's weeks end on Sundays, and the MMWR's on Saturdays.
 
     >>> read_period("2026-03"), read_period("Q1 2026")[1]
     ((datetime.date(2026, 3, 1), 'month'), 'quarter')
@@ -280,10 +269,8 @@ def nested_cell(cell: object) -> object:
     """
     if isinstance(cell, str) and _OPENS_AN_OBJECT.match(cell):
         for decode in (json.loads, ast.literal_eval):
-            try:
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return decode(cell)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
     return cell
 
 

@@ -88,9 +88,7 @@ _CENTURIES = _FixedCenturies()
 def parse_date(value: object, order: DateOrder | None = None) -> date:
     """Return the day that a value names. A time with a zone is taken in UTC.
 
-    Args:
-        value: A date, a time, text, or a number such as 20250831 or a Unix time.
-        order: How to read 03/04/2025. Without it, such a date raises a `ValueError`.
+    A number may be 20250831 or a Unix time. With no `order`, 03/04/2025 raises a `ValueError`.
 
     >>> [str(parse_date(day)) for day in (20250831, "31 Aug 2025", "2025-08-30T22:00-04:00")]
     ['2025-08-31', '2025-08-31', '2025-08-31']

@@ -204,13 +204,7 @@ class Repository:
 def open_repository(location: str | Path, *, lazy: bool = False) -> Repository:
     """Open a folder where it is, or clone or update a cached copy of a URL.
 
-    Args:
-        location: A repository's URL, or a folder that holds a clone.
-        lazy: Download a file's contents only when it is read, which suits a large repository.
-
-    Example:
-        repository = open_repository("https://github.com/fordred/wikinews")
-        commit = repository.commit_as_of(date(2025, 8, 31))
+    With `lazy`, a file's contents are downloaded only when read, which suits a large repository.
     """
     url = str(location)
     if "://" not in url:

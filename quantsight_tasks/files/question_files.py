@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -77,12 +77,7 @@ class _FileStyle:
 def read_question_file(path: Path, cutoff: date | None = None) -> tuple[list[Question], list[str]]:
     """Return the questions and the unused columns, or raise a `UserError` that lists bad rows.
 
-    Args:
-        path: A CSV, TSV, JSON, JSON Lines, Parquet or Excel file.
-        cutoff: The cutoff for the rows that have none.
-
-    Example:
-        `questions, unused = read_question_file(Path("my.csv"))`
+    `cutoff` is for the rows that have none.
     """
     rows = _read_limited(path)
     style = _file_style(rows)
@@ -137,9 +132,7 @@ def read_question_list(given: list[object], cutoff: date | None) -> list[Questio
 def _read_limited(path: Path) -> list[Row]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it.")
-    every_row = (
-        flat for row in read_rows(path, _HEADER, is_used=_is_used) for flat in _flat_rows(row)
-    )
+    every_row = chain.from_iterable(map(_flat_rows, read_rows(path, _HEADER, is_used=_is_used)))
     rows = list(islice(every_row, MAX_QUESTIONS + 1))
     if len(rows) > MAX_QUESTIONS:
         raise UserError(f"{path} is over the limit of {MAX_QUESTIONS:,} questions. Split it.")

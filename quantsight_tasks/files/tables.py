@@ -62,9 +62,6 @@ def read_rows(
             first of them tells a record from an envelope around the records.
         also: A test that one more of the header's names must pass.
         is_used: Tells the columns in which a workbook's formulas must have results.
-
-    Example:
-        `read_rows(Path("my.csv"), [("question",), ("answer", "resolution")])`
     """
     return rows_under(Header(required, also, is_used=is_used), path)
 

@@ -56,10 +56,6 @@ _Block = list[re.Match[str]]
 class Interval:
     """Holds a forecast's two bounds, in the question's unit.
 
-    Attributes:
-        lower: The lower bound.
-        upper: The upper bound.
-
     >>> str(Interval(800, 1400.5))
     '800 to 1,400.5'
     """

@@ -134,9 +134,6 @@ class ArticleReader:
         ignored_dates: Fields that play no part in dating.
         date_fields: Each field that held a date, and how many articles it moved from their day of
             publication.
-
-    Example:
-        `ArticleReader([("date", "date_str")]).read([Path("news")])`
     """
 
     field_map: Iterable[tuple[str, str]] = ()

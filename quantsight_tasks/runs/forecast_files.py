@@ -125,10 +125,9 @@ def read_file_forecasts(
 ) -> FileForecasts:
     """Return a file's forecasts, or raise one `UserError` that lists its bad rows.
 
+    Rows whose bounds are both blank are skipped. Numbers are converted into each question's unit.
+
     Args:
-        path: A table of forecasts. Rows whose bounds are both blank are skipped.
-        questions: The set that is forecast. Numbers are converted into each question's unit.
-        confidence: The level of the intervals, which decides the two quantiles that are needed.
         where: The values that a row may have in some columns, named as `field_name` spells them.
         labels: How the set's own data names its series.
         dropped: The ids of the questions that only earlier editions of the set have.

@@ -28,12 +28,8 @@ def write_forecast_log(
 ) -> EvalLog:
     """Score forecasts and write their log. No model is called.
 
-    Args:
-        forecasts: By question id, all of one level and form. Questions with none are left out.
-        question_set: The questions that they answer.
-        name: The run's name in reports.
-        log_dir: Where the log goes.
-        setting: The task whose board the run joins. With None, the one with the most models.
+    The forecasts, by question id, are all of one level and form. `setting` is the task whose board
+    the run joins: with None, the one with the most models.
     """
     if not (label := read_label(name)):
         raise UserError("The name is empty. Give the name that the run should have in reports.")

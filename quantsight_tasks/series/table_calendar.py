@@ -85,9 +85,7 @@ def distinct_periods(
 def check_spacing(rows: pd.DataFrame, labels: list[str]) -> None:
     """Refuse two spacings, since the longer periods would be misnamed, and known too early.
 
-    Args:
-        rows: One for each series and date, oldest first.
-        labels: The columns that tell series apart.
+    `rows` has one for each series and date, oldest first.
     """
     # A month may stand for its quarter, but any other name says what its figure covers.
     rows = rows[rows[KIND].isin(["month", ""])]

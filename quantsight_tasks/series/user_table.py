@@ -304,11 +304,7 @@ def _find_totals(
 ) -> dict[str, list[str]]:
     """Return each label's values that are called a total, or are the sum of its others.
 
-    Args:
-        rows: The table's rows, of which only the labels are read.
-        known: Those published by the cutoff, so that no outcome decides what is asked.
-        labels: The columns that tell series apart.
-        step: What the figures are rounded to.
+    Only the figures `known` at the cutoff are read, so that no outcome decides what is asked.
     """
     if "release" in known:
         known = known.sort_values("release")
