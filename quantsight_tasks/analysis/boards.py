@@ -37,8 +37,6 @@ _BOARD_COLUMNS = (
 
 
 class _SetKey(NamedTuple):
-    """Identifies one edition of a set under one task version."""
-
     identity: str
     task_version: int | str
     edition: int | None
@@ -48,10 +46,7 @@ class _SetKey(NamedTuple):
 class Board:
     """Groups the runs that had the same questions, setting, level and kind of prompt.
 
-    Attributes:
-        study_key: The hash of the questions and the task version.
-        key: The hash of the setting, the level and the kind of prompt.
-        results: The whole results table, with the rows of every other board.
+    `results` is the whole table, with the rows of every other board.
     """
 
     study_key: str
@@ -97,7 +92,6 @@ class Board:
 
     @property
     def study(self) -> str:
-        """Return the name of the board's study, as the report shows it."""
         return str(self.first[col.STUDY])
 
     @property
@@ -107,17 +101,14 @@ class Board:
 
     @property
     def confidence(self) -> float:
-        """Return the level at which the board's intervals are scored."""
         return float(self.first[col.CONFIDENCE])
 
     @property
     def has_quantiles(self) -> bool:
-        """Return whether the board's runs were asked for nine quantiles."""
         return bool(self.first[col.QUANTILES])
 
     @property
     def score(self) -> RankingScore:
-        """Return the score that the board is ranked by."""
         return ranking_score(self.forecasts)
 
     @property

@@ -83,12 +83,9 @@ class Pair(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """Holds how a new run fared.
+    """Holds the p-value of each of a new run's checks, corrected for all checks of all pairs.
 
-    Attributes:
-        p_values: The p-value of each check, corrected for all checks of all pairs.
-        doubtful_clusters: Where the run looks far worse although no check failed, the clusters
-            that make most of the loss.
+    Where it looks far worse although no check failed, `doubtful_clusters` make most of the loss.
     """
 
     p_values: dict[str, float]
@@ -96,27 +93,16 @@ class Verdict(NamedTuple):
 
     @property
     def failed(self) -> list[str]:
-        """Return the checks on which the new run is clearly worse."""
         return [check for check, p_value in self.p_values.items() if p_value <= ALPHA]
 
 
 def compare_runs(
     new: str, old: str, max_regression: float = 0, require_all: bool = False
 ) -> Comparison:
-    """Pair the runs in two logs or folders, and judge each pair.
+    """Pair the runs in two logs or folders and judge each pair, or refuse if any new one can't be.
 
-    Args:
-        new: The log, or folder of logs, under test.
-        old: The log or folder to hold it against.
-        max_regression: The rise in score that is tolerated: in WIS where both runs have quantiles,
-            and otherwise in MLIS.
-        require_all: Count a question that only the old run has as unanswered by the new.
-
-    Raises:
-        UserError: If any new run can't be compared.
-
-    Example:
-        compare_runs("logs/tonight", "logs/release", 0.05).has_regression
+    `max_regression` is the rise in score that is tolerated: in WIS where both runs have quantiles,
+    and otherwise in MLIS. `require_all` counts a question that only the old run has as unanswered.
     """
     new_rows, old_rows = _finished_runs(new), _finished_runs(old)
     new_runs, old_runs = (

@@ -66,13 +66,11 @@ class Log:
 
     @property
     def task(self) -> str:
-        """Return the task's name, without this package's prefix."""
         spec = self.header.eval
         return (spec.task_registry_name or spec.task).removeprefix("quantsight_tasks/")
 
     @cached_property
     def record(self) -> RunRecord:
-        """Return the metadata that this package wrote into the log."""
         return RunRecord.read(self.header.eval.metadata)
 
     @property
@@ -82,7 +80,6 @@ class Log:
 
     @property
     def edition(self) -> int | None:
-        """Return the edition of the run's set, if it has one."""
         return edition(self.record.edition, self.record.questions_hash) if self.is_ours else None
 
     @property
@@ -105,12 +102,10 @@ class Log:
 
     @property
     def folder(self) -> Path:
-        """Return the folder that holds the log."""
         return Path(self.header.location.removeprefix("file://")).parent
 
     @property
     def created(self) -> datetime:
-        """Return when the run was started."""
         return datetime.fromisoformat(self.header.eval.created)
 
 
@@ -119,13 +114,7 @@ class LoggedSample:
     """Holds what results need of a sample. A report keeps tens of thousands, so it is kept small.
 
     Attributes:
-        id: The sample's id, as the log has it.
-        epoch: Which repeat of its question it is.
-        error: The message of the error that it ended in, if any.
-        hit_limit: Whether one of Inspect's limits stopped it.
         made_on: The UTC day on which the log says that it was finished.
-        model_usage: Its tokens, by model.
-        record: Its metadata.
         question: What was asked, with the answer that the log holds, if any.
         forecast: What was answered, as it was read when it was made.
         activity: The scorer's counts of what the model did.
@@ -191,7 +180,6 @@ class Run:
 
     @property
     def config(self) -> GenerateConfig:
-        """Return the options with which the model was called."""
         return self.log.header.eval.model_generate_config.merge(self.log.header.plan.config)
 
     @property

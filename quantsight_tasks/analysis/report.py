@@ -62,8 +62,7 @@ SECTIONS = [
 class ReportPart:
     """Holds one section's table for one board. It has at least one row.
 
-    Attributes:
-        sources: The boards that its runs are from, which are several where the section spans them.
+    Its runs are from the boards in `sources`, which are several where the section spans them.
     """
 
     section: Section

@@ -63,7 +63,6 @@ class RankingScore(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Return what the score is called in a sentence."""
         return col.DECLARED[self.column].heading
 
     @property
@@ -118,7 +117,6 @@ def score_shown(table: pd.DataFrame) -> RankingScore:
 
 
 def answered_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that hold an interval."""
     return rows[rows[col.ANSWERED] == 1]
 
 

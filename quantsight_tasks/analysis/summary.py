@@ -186,7 +186,6 @@ def limits(leaderboard: pd.DataFrame) -> list[str]:
 
 
 def scope_of(part: ReportPart) -> str:
-    """Return the set and the setting that a section's runs are from."""
     board = part.board
     setting = listed(part.table[col.SETTING].unique()) if part.section.spans_boards else board.title
     scope = f"{board.study}. Setting: {setting}."

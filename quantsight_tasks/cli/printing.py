@@ -16,7 +16,6 @@ PIPE_WIDTH = 200
 
 
 def print_json(result: object) -> None:
-    """Print a result as indented JSON."""
     print(json.dumps(result, indent=2, default=str, allow_nan=False))
 
 

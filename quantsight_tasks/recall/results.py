@@ -61,13 +61,11 @@ class MonthResult:
     """Counts a model's answers about one month.
 
     Attributes:
-        month: The month, such as "2025-03".
         asked: How many questions got a reply, be it a refusal.
         answered: How many replies held a figure.
         closer: How many figures were closer to the truth than the previous month's.
         twice_as_close: How many had at most half of the previous month's error.
         errors: How many questions got no reply, because of a provider's error or a stopped run.
-        known: Whether the model clearly knows the month.
     """
 
     month: str
@@ -125,7 +123,6 @@ class RecallResult:
         return f"{command.line} {command.set_option}{on.name if on else LIVE_SET}"
 
     def as_json(self) -> dict[str, Any]:
-        """Return the result as `--json` prints it."""
         return {
             "model": self.model,
             "last_known_month": last_known_month(self.months),
@@ -191,7 +188,6 @@ def judge_replies(
 
 
 def how_to_finish(location: str) -> str:
-    """Return the sentence that tells the user how to finish the run with this log."""
     return (
         f"To ask only what is missing, run `inspect eval-retry {location}`, "
         "and give the log that it writes to `quantsight recall --log`."
@@ -203,10 +199,7 @@ def judge_months(
 ) -> list[MonthResult]:
     """Return each month's counts and verdict, oldest first.
 
-    Args:
-        relative_errors: By month, each reply's error divided by the previous month's error, or
-            None for a reply that held no figure.
-        question_counts: By month, how many questions there are.
+    A relative error is a reply's divided by the previous month's, or None where it held no figure.
 
     >>> judge_months({"2025-01": [0.1] * 11 + [None]}, {"2025-01": 12})[0].known
     True

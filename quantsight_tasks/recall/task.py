@@ -44,16 +44,10 @@ _ANSWER = re.compile(r"\banswer ?[:=]\s*(.+)", re.IGNORECASE)
 
 
 class MonthlyFigure(BaseModel):
-    """Holds one figure for one month. A model is shown only `question` and `unit`.
+    """Holds one figure for a month such as "2025-03". A model is shown only `question` and `unit`.
 
-    Attributes:
-        series: The name of the quantity, such as "gold".
-        month: The month that the figure describes, such as "2025-03".
-        question: What is asked, in words.
-        unit: The unit of `answer` and `previous`.
-        answer: The month's figure.
-        previous: The figure for the month before. It always differs from `answer`.
-        source: Who published the figure, and where our copy came from.
+    `previous` is the figure for the month before, and always differs from `answer`. `source` says
+    who published the figure, and where our copy came from.
     """
 
     series: str
@@ -89,7 +83,6 @@ def recall(figures: str | None = None) -> Task:
 
 
 def figure_to_sample(figure: MonthlyFigure) -> Sample:
-    """Return the sample that asks for one month's figure."""
     return Sample(
         id=figure.id,
         input=PROMPT.format(question=figure.question, unit=figure.unit),
@@ -164,7 +157,6 @@ def load_figures(path: Path = FIGURES_FILE) -> list[MonthlyFigure]:
 
 
 def save_figures(path: Path, figures: Iterable[MonthlyFigure]) -> None:
-    """Write figures as `load_figures` reads them."""
     write_json_lines(path, (figure.model_dump() for figure in figures))
 
 

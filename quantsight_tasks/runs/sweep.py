@@ -49,8 +49,6 @@ _RETRIES = 3
 
 
 class Range(NamedTuple):
-    """Holds a low and a high estimate."""
-
     low: float
     high: float
 
@@ -373,7 +371,6 @@ def _mean_range(values: Sequence[float]) -> Range:
 
 
 def _assumptions(runs: Sequence[PlannedRun]) -> str:
-    """Say what an estimate with no trial assumes."""
     efforts = dict.fromkeys(run.effort for run in runs)
     reasoning = ", ".join(
         f"{_span(_REASONING_TOKENS_BY_EFFORT[effort])} at {effort or 'the default'} effort"

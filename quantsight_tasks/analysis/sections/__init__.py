@@ -35,12 +35,10 @@ class Section:
     Attributes:
         name: The name of its CSV file, and its key in `--json`.
         table: Makes its table. A section whose table has no rows is left out.
-        title: Its heading on the page.
         columns: The columns that the page shows, where the table has them.
         about: What the table means. `summary.about` fills `{score}`, `{brackets}`, `{reference}`.
         plots: Its charts, worded once for each score that may rank a board.
         spans_boards: Whether it compares the boards of a study, and so is made once for them all.
-        needs_quantiles: Whether only a board of quantiles has it.
     """
 
     name: str

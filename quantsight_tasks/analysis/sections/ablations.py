@@ -63,10 +63,6 @@ _ORDER = (
     spans_boards=True,
 )
 def settings(board: Board) -> pd.DataFrame:
-    """Return the scores of each model that ran in several settings, and what each setting adds.
-
-    A setting is paired with the one before it, so that of `agentic` is what search adds.
-    """
     rows = _varying(board, col.SETTING)
     table = summarise(rows, [col.NAME, col.SETTING, col.CONFIDENCE], _scores)
     steps = {}
@@ -100,7 +96,6 @@ def settings(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def effort(board: Board) -> pd.DataFrame:
-    """Return the scores of each model that ran at several reasoning efforts."""
     return summarise(_varying(board, col.EFFORT), [col.NAME, col.EFFORT, col.CONFIDENCE], _scores)
 
 
@@ -116,7 +111,6 @@ def effort(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def confidence(board: Board) -> pd.DataFrame:
-    """Return the scores and widths of each model that ran at several levels."""
 
     def figures(rows: pd.DataFrame) -> TableRow:
         replied = answered_rows(rows)
@@ -137,7 +131,6 @@ def confidence(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def nesting(board: Board) -> pd.DataFrame:
-    """Return how often each model's intervals lie within those of its higher levels."""
     return summarise(_varying(board, col.CONFIDENCE), [col.NAME], _nested)
 
 
@@ -153,7 +146,6 @@ def nesting(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def inherent(board: Board) -> pd.DataFrame:
-    """Return the scores of each model that ran with and without the level in its prompt."""
     rows = _varying(board, col.STATE_CONFIDENCE)
     return summarise(
         rows.assign(**{col.PROMPT: rows["varied"]}), [col.NAME, col.PROMPT, col.CONFIDENCE], _scores

@@ -58,7 +58,6 @@ _QUANTILE_COLUMNS = [*col.AT_LEVEL.values(), col.WIS, col.SCALED_WIS]
     Plot(partial(charts.by_variant, varied=col.KIND), "The dashed line is the target coverage."),
 )
 def kinds(board: Board) -> pd.DataFrame:
-    """Return each run's scores on scheduled and on conditional questions, where a set has them."""
 
     def figures(rows: pd.DataFrame) -> TableRow:
         return headline(rows) | share_of(col.ANSWERED, rows[col.ANSWERED], rows)
@@ -76,11 +75,7 @@ def kinds(board: Board) -> pd.DataFrame:
     "factor of two.",
 )
 def answers(board: Board) -> pd.DataFrame:
-    """Return a row for each question, run and epoch, with the best run first on each question.
-
-    `disagreement` is how far apart the middles of a question's intervals are: the highest less the
-    lowest, on the log scale. It needs two intervals.
-    """
+    """Return a row for each question, run and epoch, with the best run first on each question."""
     ranks = {name: rank for rank, name in enumerate(board.rows[col.NAME].unique())}
     lower, upper = on_log_scale(board.forecasts, col.LOWER, col.UPPER)
     rows = board.forecasts.assign(
@@ -107,7 +102,6 @@ def answers(board: Board) -> pd.DataFrame:
     needs_quantiles=True,
 )
 def wis_parts(board: Board) -> pd.DataFrame:
-    """Return each run's WIS split into spread, the two kinds of error and missing answers."""
     return summarise(board.rows, [col.NAME], _wis_parts)
 
 
@@ -132,7 +126,6 @@ def wis_parts(board: Board) -> pd.DataFrame:
     ),
 )
 def score_parts(board: Board) -> pd.DataFrame:
-    """Return each run's MLIS split into width, the two kinds of miss and missing answers."""
     return summarise(board.rows, [col.NAME], _parts)
 
 
@@ -152,7 +145,6 @@ def score_parts(board: Board) -> pd.DataFrame:
     ),
 )
 def width_and_error(board: Board) -> pd.DataFrame:
-    """Return each run's mean error in fifths of its answers, from its narrowest to its widest."""
     rows = answered_rows(board.rows)
     # Of the bounds alone: a truth or a log floor would give one fixed interval many widths.
     size = rows[col.LOWER].abs() / 2 + rows[col.UPPER].abs() / 2
@@ -213,7 +205,6 @@ def iterations(board: Board) -> pd.DataFrame:
     ),
 )
 def magnitudes(board: Board) -> pd.DataFrame:
-    """Return each run's scores by the size of the truth, from small to large."""
     rows = board.rows.assign(**{col.MAGNITUDE: board.rows[col.TRUTH].map(magnitude)})
     by_size = rows.sort_values(col.MAGNITUDE, key=lambda bands: bands.map(MAGNITUDES.index))
     return _in_rank_order(summarise(by_size, [col.NAME, col.MAGNITUDE]), board)
@@ -242,7 +233,6 @@ def magnitudes(board: Board) -> pd.DataFrame:
     ),
 )
 def domains(board: Board) -> pd.DataFrame:
-    """Return each run's scores by domain, with the largest domain first."""
     asked = board.rows[col.SAMPLE_ID].nunique()
 
     def figures(rows: pd.DataFrame) -> TableRow:
@@ -272,7 +262,6 @@ def domains(board: Board) -> pd.DataFrame:
     "Each model's ten misses with the highest {score}.",
 )
 def worst_misses(board: Board) -> pd.DataFrame:
-    """Return each run's highest scores among its misses, marking likely slips of unit."""
     rows = answered_rows(board.rows)
     score = board.score.column
     misses = rows[rows[col.COVERAGE] == 0].sort_values(score, ascending=False, kind="stable")

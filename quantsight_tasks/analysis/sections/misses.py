@@ -49,7 +49,6 @@ def miss_causes(board: Board) -> pd.DataFrame:
     "earlier release scored the log.",
 )
 def latest_figures(board: Board) -> pd.DataFrame:
-    """Return how often each run's searches returned the latest figure, in all and in its misses."""
 
     def figures(rows: pd.DataFrame) -> TableRow:
         told = rows[rows[col.FOUND_LATEST].notna()]

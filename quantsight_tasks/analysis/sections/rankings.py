@@ -64,7 +64,6 @@ _TOKENS = (col.INPUT_TOKENS, col.OUTPUT_TOKENS, col.REASONING_TOKENS)
     ),
 )
 def leaderboard(board: Board) -> pd.DataFrame:
-    """Return a row for each run, with the lowest score first."""
     return _ranked(board.rows, board.suspects, board.like_runs_elsewhere())
 
 
@@ -100,7 +99,6 @@ def open_questions(board: Board) -> pd.DataFrame:
     "about. Confirm, correct or void each with quantsight resolve --answers.",
 )
 def held_questions(board: Board) -> pd.DataFrame:
-    """Return the questions whose figure was read but is not trusted, each with the cause."""
     questions = board.forecasts.drop_duplicates(col.SAMPLE_ID)
     held = questions.loc[
         questions[col.HELD] != "", [col.SAMPLE_ID, col.QUESTION, col.DUE, col.HELD]
@@ -115,7 +113,6 @@ def held_questions(board: Board) -> pd.DataFrame:
     "on the questions that all of them had.",
 )
 def common_questions(board: Board) -> pd.DataFrame:
-    """Rank the board's runs with like runs that had more questions, on the board's own."""
     asked = board.rows[col.SAMPLE_ID].unique()
     others = board.like_runs_elsewhere()
     others = others[others[col.SAMPLE_ID].isin(asked)]
@@ -192,7 +189,6 @@ def cost(board: Board) -> pd.DataFrame:
     Plot(charts.skill, "To the right of zero, a model beats the baseline."),
 )
 def skill(board: Board) -> pd.DataFrame:
-    """Return each run's skill, on the questions that it shares with the baseline."""
     return summarise(_beside_baseline(board), [col.NAME], _skill)
 
 
@@ -202,7 +198,6 @@ def skill(board: Board) -> pd.DataFrame:
     "A cluster's questions move together, so these figures have no interval.",
 )
 def skill_by_cluster(board: Board) -> pd.DataFrame:
-    """Return each run's skill within each cluster."""
     rows = _beside_baseline(board)
     return summarise(rows.sort_values(col.CLUSTER, kind="stable"), [col.NAME, col.CLUSTER], _skill)
 
