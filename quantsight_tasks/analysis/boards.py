@@ -7,7 +7,7 @@ and `board_key` decide this, and the names are only for showing.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.display import counted, level_text
+from quantsight_tasks.analysis.display import TableRow, counted, level_text
 from quantsight_tasks.analysis.logs import FILE_TASK, SETTINGS, Log, Run, value_hash
 from quantsight_tasks.analysis.memory import is_suspected
 from quantsight_tasks.analysis.statistics import RankingScore, ranking_score
@@ -25,15 +25,8 @@ from quantsight_tasks.solver import DEFAULT_ITERATIONS
 
 _NO_DOMAIN = "No domain"
 _MAX_OPTION_CHARACTERS = 40
-_BOARD_COLUMNS = (
-    col.TASK,
-    col.MAX_ITERATIONS,
-    col.INDEX_HASH,
-    col.WEB_SEARCH,
-    col.CONFIDENCE,
-    col.STATE_CONFIDENCE,
-    col.QUANTILES,
-)
+_SETTING_COLUMNS = (col.TASK, col.MAX_ITERATIONS, col.INDEX_HASH, col.WEB_SEARCH)
+_PROMPT_COLUMNS = (col.CONFIDENCE, col.STATE_CONFIDENCE, col.QUANTILES)
 
 
 class _SetKey(NamedTuple):
@@ -155,7 +148,7 @@ def runs_by_set(runs: list[Run]) -> dict[_SetKey, list[Run]]:
     return groups
 
 
-def name_runs(runs: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+def name_runs(runs: Sequence[TableRow]) -> pd.DataFrame:
     """Return a table of runs, oldest first, with each one's board and names added."""
     table = pd.DataFrame(
         {
@@ -172,10 +165,9 @@ def name_runs(runs: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     prompts = table[col.STATE_CONFIDENCE].map({True: "", False: ", level not stated"})
     table[col.BOARD] = table[col.SETTING] + ", " + levels + prompts
     is_shared = table.groupby([col.STUDY_KEY, col.LABEL])[col.MODEL].transform("nunique") > 1
-    table[col.FORECASTER] = table[col.LABEL].mask(
-        is_shared, table[col.LABEL] + ": " + table[col.MODEL]
-    )
-    for _, same_model in table[table[col.LABEL] == ""].groupby([col.STUDY_KEY, col.MODEL]):
+    labels = table[col.LABEL]
+    table[col.FORECASTER] = labels.mask(is_shared, labels + ": " + table[col.MODEL])
+    for _, same_model in table[labels == ""].groupby([col.STUDY_KEY, col.MODEL]):
         differences = _differences(list(same_model[col.OPTIONS]))
         table.loc[same_model.index, col.FORECASTER] = same_model[col.MODEL] + differences
     repeat = table.groupby([col.STUDY_KEY, col.BOARD_KEY, col.FORECASTER, col.EFFORT]).cumcount()
@@ -186,17 +178,12 @@ def name_runs(runs: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 def boards_by_study(results: pd.DataFrame) -> list[list[Board]]:
     """Return each study's boards. The board with most of the user's models leads."""
-    studies = [
-        sorted(
-            (Board(str(study_key), key, results) for key in rows[col.BOARD_KEY].unique()),
-            key=_board_order,
-        )
-        for study_key, rows in results.groupby(col.STUDY_KEY)
-    ]
-    return sorted(
-        studies,
-        key=lambda boards: (-boards[0].model_count, -sum(len(b.forecasts) for b in boards)),
-    )
+    studies = []
+    for study_key, rows in results.groupby(col.STUDY_KEY):
+        boards = (Board(str(study_key), key, results) for key in rows[col.BOARD_KEY].unique())
+        studies.append(sorted(boards, key=_board_order))
+    studies.sort(key=lambda own: (-own[0].model_count, -sum(len(one.forecasts) for one in own)))
+    return studies
 
 
 def best_first(rows: pd.DataFrame) -> pd.DataFrame:
@@ -230,13 +217,11 @@ def _agree(one: dict[str, str], other: dict[str, str]) -> bool:
     return bool(common) and all(one[id] == other[id] for id in common)
 
 
-def _board_key(run: Mapping[str, Any]) -> str:
-    return value_hash([run[name] for name in _BOARD_COLUMNS])
+def _board_key(run: TableRow) -> str:
+    return value_hash([run[name] for name in (*_SETTING_COLUMNS, *_PROMPT_COLUMNS)])
 
 
-def _run_deciding_board(
-    run: Mapping[str, Any], runs: Sequence[Mapping[str, Any]]
-) -> Mapping[str, Any]:
+def _run_deciding_board(run: TableRow, runs: Sequence[TableRow]) -> TableRow:
     """Return the run whose setting decides this one's board: as a rule, the run itself.
 
     Forecasts from a file have no setting, so they join the board with the most models. Nine
@@ -254,7 +239,7 @@ def _run_deciding_board(
         and (run[col.QUANTILES] or not other[col.QUANTILES])
     ]
 
-    def size_of_board(host: Mapping[str, Any]) -> tuple[int, bool, int, bool]:
+    def size_of_board(host: TableRow) -> tuple[int, bool, int, bool]:
         peers = [other for other in candidates if _board_key(other) == _board_key(host)]
         models = sum(peer[col.MODEL] != BASELINE for peer in peers)
         return models, host[col.QUANTILES], len(peers), host[col.TASK] == "agentic"
@@ -272,13 +257,11 @@ def _studies(runs: pd.DataFrame) -> "pd.Series[str]":
     return titles.where(keys.groupby(titles).transform("nunique") == 1, titles + marks)
 
 
-def _setting(run: Mapping[str, Any], runs: Sequence[Mapping[str, Any]]) -> str:
+def _setting(run: TableRow, runs: Sequence[TableRow]) -> str:
     parts = [run[col.TASK]]
     if run[col.MAX_ITERATIONS] not in (None, DEFAULT_ITERATIONS):
         parts.append(f"max_iterations={run[col.MAX_ITERATIONS]}")
-    indexes = {
-        other[col.INDEX_HASH] for other in runs if other[col.ASKED_KEY] == run[col.ASKED_KEY]
-    }
+    indexes = {one[col.INDEX_HASH] for one in runs if one[col.ASKED_KEY] == run[col.ASKED_KEY]}
     if run[col.INDEX_HASH] and len(indexes - {None}) > 1:
         parts.append(f"index {run[col.INDEX_HASH][:8]}")
     if run[col.WEB_SEARCH]:
@@ -286,7 +269,7 @@ def _setting(run: Mapping[str, Any], runs: Sequence[Mapping[str, Any]]) -> str:
     return ", ".join(parts)
 
 
-def _differences(options: Sequence[Mapping[str, Any]]) -> list[str]:
+def _differences(options: Sequence[dict[str, Any]]) -> list[str]:
     """Name the options that set each run of one model apart. A replaced solver always does."""
     names = sorted({name for own in options for name in own})
     shown = [n for n in names if n == "solver" or len({repr(own.get(n)) for own in options}) > 1]

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sysconfig
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -52,16 +53,13 @@ def commands_to_fill(report: Report, board: Board) -> dict[str, str]:
     # A sweep would ask other questions than those of one domain.
     if board.first[col.DOMAIN_ARG] or not _can_be_extended(board):
         return commands
-
-    def add_sweep(purpose: str, models: list[str], experiment: str = "main") -> None:
-        commands[purpose] = _sweep(board, models, experiment, report.log_dir)
-
+    sweep = partial(_sweep, board, report.log_dir)
     models = list(_model_runs(board)[col.MODEL].unique())
     has_baseline = (board.forecasts[col.MODEL] == BASELINE).any() or len(baseline_rows(board))
     if board.confidence == DEFAULT_CONFIDENCE and not has_baseline:
-        add_sweep("Measure skill against the baseline, at no cost", [BASELINE])
+        commands["Measure skill against the baseline, at no cost"] = sweep([BASELINE], "main")
     if not models:
-        add_sweep("Add a model, by its name in Inspect", ["MODEL"])
+        commands["Add a model, by its name in Inspect"] = sweep(["MODEL"], "main")
     if len(board.rows) and board.first[col.TASK] in SETTINGS:
         filled = {part.section.name for part in report.parts if part.board is board}
         for experiment, purpose in _EXPERIMENTS.items():
@@ -69,7 +67,7 @@ def commands_to_fill(report: Report, board: Board) -> dict[str, str]:
             stand_in = "MODEL" if experiment == "effort" else BASELINE
             is_possible = experiment in _EXPERIMENTS_WITH_QUANTILES or not board.has_quantiles
             if is_possible and experiment not in filled:
-                add_sweep(purpose, models or [stand_in], experiment)
+                commands[purpose] = sweep(models or [stand_in], experiment)
     return commands
 
 
@@ -91,7 +89,7 @@ def _model_runs(board: Board) -> pd.DataFrame:
     return runs[runs[col.TASK].isin(SETTINGS) & (runs[col.MODEL] != BASELINE)]
 
 
-def _sweep(board: Board, models: list[str], experiment: str, log_dir: str) -> str:
+def _sweep(board: Board, log_dir: str, models: list[str], experiment: str) -> str:
     first, efforts = board.first, _model_runs(board)[col.EFFORT].unique()
     index, variable = _index(board) if experiment in _EXPERIMENTS_THAT_SEARCH else (None, "")
     options = {
@@ -121,9 +119,7 @@ def _index(board: Board) -> tuple[str | None, str]:
     The index is None for the set's own, or a placeholder where it has none.
     """
     runs = pd.concat([board.forecasts, board.results]).drop_duplicates(col.RUN)
-    searched = runs[
-        (runs[col.ASKED_KEY] == board.first[col.ASKED_KEY]) & runs[col.INDEX_HASH].notna()
-    ]
+    searched = runs[runs[col.ASKED_KEY] == board.first[col.ASKED_KEY]].dropna(subset=col.INDEX_HASH)
     if len(searched) and pd.notna(index := searched[col.INDEX_ARG].iloc[0]):
         return str(index), ""
     questions, unknown = board.first[col.QUESTIONS_ARG], (None if len(searched) else "INDEX", "")

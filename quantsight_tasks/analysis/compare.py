@@ -1,30 +1,17 @@
 """Tests whether a new run is clearly worse than an old one on the same questions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis import statistics as stats
 from quantsight_tasks.analysis.boards import days_after_cutoff, edition_in
 from quantsight_tasks.analysis.display import TableRow, counted, listed
 from quantsight_tasks.analysis.results import edit_warnings, read_results
-from quantsight_tasks.analysis.statistics import (
-    ALPHA,
-    BY_MLIS,
-    BY_WIS,
-    DECIMALS,
-    LEVEL,
-    RankingScore,
-    are_too_few,
-    holm,
-    in_common,
-    mean_gaps,
-    p_values,
-    score_gaps,
-    side_by_side,
-)
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions import edition_text
@@ -56,25 +43,13 @@ _MUST_AGREE_ON_QUESTIONS = {
 }
 
 
-class Comparison(NamedTuple):
-    """Holds a row for each matched pair of runs, and the old runs that no new run matched."""
-
-    pairs: pd.DataFrame
-    unmatched_old: list[str]
-
-    @property
-    def has_regression(self) -> bool:
-        """Return whether any new run is clearly worse than its old one."""
-        return bool(self.pairs["regression"].any())
-
-
 class Pair(NamedTuple):
     """Holds two runs' scores, as `in_common` gives them, and how they are judged."""
 
     new: pd.DataFrame
     old: pd.DataFrame
     confidence: float
-    score: RankingScore = BY_MLIS
+    score: stats.RankingScore = stats.BY_MLIS
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -93,21 +68,19 @@ class Verdict(NamedTuple):
 
     @property
     def failed(self) -> list[str]:
-        return [check for check, p_value in self.p_values.items() if p_value <= ALPHA]
+        return [check for check, p_value in self.p_values.items() if p_value <= stats.ALPHA]
 
 
 def compare_runs(
-    new: str, old: str, max_regression: float = 0, require_all: bool = False
-) -> Comparison:
-    """Pair the runs in two logs or folders and judge each pair, or refuse if any new one can't be.
+    new: str, old: str, max_regression: float, require_all: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return a row for each pair of runs in two logs or folders, and the old runs left unmatched.
 
     `max_regression` is the rise in score that is tolerated: in WIS where both runs have quantiles,
     and otherwise in MLIS. `require_all` counts a question that only the old run has as unanswered.
     """
     new_rows, old_rows = _finished_runs(new), _finished_runs(old)
-    new_runs, old_runs = (
-        rows.drop_duplicates(col.RUN).set_index(col.RUN) for rows in (new_rows, old_rows)
-    )
+    new_runs, old_runs = _one_row_each(new_rows, col.RUN), _one_row_each(old_rows, col.RUN)
     matches = _matched(new_runs, old_runs)
     if lone := _titles(new_runs.drop(list(matches))):
         raise UserError(
@@ -118,31 +91,30 @@ def compare_runs(
         (new_rows[new_rows[col.RUN] == new_run], old_rows[old_rows[col.RUN] == old_run])
         for new_run, old_run in matches.items()
     ]
-    for new_run, old_run in matches.items():
-        hashes = {new_runs.at[new_run, col.INDEX_HASH], old_runs.at[old_run, col.INDEX_HASH]}
-        if len(set(filter(pd.notna, hashes))) > 1:
-            name = str(new_runs.at[new_run, col.NAME])
+    for both in runs:
+        if pd.concat(rows[col.INDEX_HASH].head(1) for rows in both).nunique() > 1:
+            name = both[0][col.NAME].iloc[0]
             say(f"The two runs of {name} searched different indexes, which may be the difference.")
     paired = [_paired(*both, require_all) for both in runs]
     pairs = pd.DataFrame(
         _row(*both, pair, verdict)
         for both, pair, verdict in zip(runs, paired, judge(paired, max_regression), strict=True)
     )
-    return Comparison(pairs, _titles(old_runs.drop(list(matches.values()))))
+    return pairs, _titles(old_runs.drop(list(matches.values())))
 
 
 def judge(pairs: Sequence[Pair], max_regression: float = 0) -> list[Verdict]:
     """Return each pair's verdict. Making a new run worse on any question never gains it a pass."""
     losses = [_losses(pair, max_regression) for pair in pairs]
     plain = np.array([_p_values(*both) for both in zip(pairs, losses, strict=True)])
-    corrected = holm(plain.ravel()).reshape(plain.shape)
+    corrected = stats.holm(plain.ravel()).reshape(plain.shape)
     verdicts = []
     for pair, loss, alone, own in zip(pairs, losses, plain, corrected, strict=True):
         clusters = pair.new[col.CLUSTER]
         doubts = _doubled(pair, loss)
-        if are_too_few(clusters.nunique(), plain.size, "greater"):
-            doubts += [check for check, p in zip(pair.checks, alone, strict=True) if p <= ALPHA]
-        doubtful = _worst(loss[doubts[0]], clusters) if doubts and own.min() > ALPHA else []
+        if stats.are_too_few(clusters.nunique(), plain.size, "greater"):
+            doubts += compress(pair.checks, alone <= stats.ALPHA)
+        doubtful = _worst(loss[doubts[0]], clusters) if doubts and own.min() > stats.ALPHA else []
         verdicts.append(Verdict(dict(zip(pair.checks, own.tolist(), strict=True)), doubtful))
     return verdicts
 
@@ -166,25 +138,18 @@ def _matched(new_runs: pd.DataFrame, old_runs: pd.DataFrame) -> dict[str, str]:
     matches: dict[str, str] = {}
     for columns in _MATCHED_BY:
         left = new_runs.drop(list(matches)), old_runs.drop(list(matches.values()))
-        matches |= dict(_unique_matches(*left, columns))
+        new, old = (runs[columns].astype(str).drop_duplicates(keep=False) for runs in left)
+        both = new.reset_index().merge(old.reset_index(), on=columns, suffixes=("_new", "_old"))
+        matches.update(zip(both["run_new"], both["run_old"], strict=True))
     return matches
 
 
-def _unique_matches(
-    new_runs: pd.DataFrame, old_runs: pd.DataFrame, columns: Sequence[str]
-) -> Iterator[tuple[str, str]]:
-    new, old = (
-        runs[list(columns)].astype(str).drop_duplicates(keep=False).reset_index()
-        for runs in (new_runs, old_runs)
-    )
-    both = new.merge(old, on=list(columns), suffixes=("_new", "_old"))
-    return zip(both["run_new"], both["run_old"], strict=True)
-
-
 def _titles(runs: pd.DataFrame) -> list[str]:
-    return [
-        f"{name} ({board})" for name, board in zip(runs[col.NAME], runs[col.BOARD], strict=True)
-    ]
+    return [f"{name} ({board})" for name, board in runs[[col.NAME, col.BOARD]].to_numpy()]
+
+
+def _one_row_each(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    return rows.drop_duplicates(key).set_index(key)
 
 
 def _resolved(rows: pd.DataFrame) -> pd.DataFrame:
@@ -197,34 +162,30 @@ def _paired(new: pd.DataFrame, old: pd.DataFrame, require_all: bool) -> Pair:
     _check_same_conditions(new.iloc[0], old.iloc[0], both)
     _check_same_questions(_resolved(new), _resolved(old), both)
     rows = pd.concat([new.assign(side="new"), old.assign(side="old")], ignore_index=True)
-    table: Any = side_by_side(_resolved(rows), ["new", "old"], by="side")
+    table: Any = stats.side_by_side(_resolved(rows), ["new", "old"], by="side")
     new_scores, old_scores = table["new"], table["old"]
     have_wis = all(scores[col.WIS].notna().any() for scores in (new_scores, old_scores))
     if require_all:
         unanswered = old_scores[~table.index.isin(new[col.SAMPLE_ID], level=col.SAMPLE_ID)]
-        for score in (BY_MLIS, BY_WIS):
+        for score in (stats.BY_MLIS, stats.BY_WIS):
             unanswered[score.scaled] *= score.no_answer / unanswered[score.column]
             unanswered[score.column] = score.no_answer
         unanswered[[col.COVERAGE, col.ANSWERED]] = 0.0
         new_scores = new_scores.fillna(unanswered)
-    new_scores, old_scores = in_common(new_scores, old_scores)
+    new_scores, old_scores = stats.in_common(new_scores, old_scores)
     if (clusters := new_scores[col.CLUSTER].nunique()) < MIN_CLUSTERS:
         raise UserError(
             f"{both} share {counted(len(new_scores), 'resolved question')} in "
             f"{counted(clusters, 'cluster')}. It takes {MIN_CLUSTERS} clusters to judge."
         )
     confidence = new[col.CONFIDENCE].iloc[0]
-    return Pair(new_scores, old_scores, confidence, BY_WIS if have_wis else BY_MLIS)
+    return Pair(new_scores, old_scores, confidence, stats.BY_WIS if have_wis else stats.BY_MLIS)
 
 
 def _check_same_conditions(new: "pd.Series[Any]", old: "pd.Series[Any]", both: str) -> None:
     if edition_in(new) != edition_in(old):
-        new_set, old_set = (
-            f"{run[col.SET]} ({edition_text(edition_in(run))})" for run in (new, old)
-        )
-        raise UserError(
-            f"{both} differ in edition: {new_set} and {old_set}. Run both on the same edition."
-        )
+        sets = (f"{run[col.SET]} ({edition_text(edition_in(run))})" for run in (new, old))
+        raise UserError(f"{both} differ in edition: {listed(sets)}. Run both on the same edition.")
     for column, what in _MUST_AGREE.items():
         if new[column] != old[column]:
             raise UserError(f"{both} differ in {what}: {new[column]} and {old[column]}.")
@@ -232,9 +193,7 @@ def _check_same_conditions(new: "pd.Series[Any]", old: "pd.Series[Any]", both: s
 
 def _check_same_questions(new: pd.DataFrame, old: pd.DataFrame, both: str) -> None:
     """Refuse runs in which one id stands for different questions or outcomes."""
-    one, other = (
-        rows.drop_duplicates(col.SAMPLE_ID).set_index(col.SAMPLE_ID) for rows in (new, old)
-    )
+    one, other = _one_row_each(new, col.SAMPLE_ID), _one_row_each(old, col.SAMPLE_ID)
     one, other = one.align(other, join="inner", axis="index")
     for column, what in _MUST_AGREE_ON_QUESTIONS.items():
         differing = one.index[one[column].fillna("") != other[column].fillna("")]
@@ -254,10 +213,10 @@ def _row(new: pd.DataFrame, old: pd.DataFrame, pair: Pair, verdict: Verdict) -> 
         row[f"{side}_days_after_cutoff"] = days_after_cutoff(rows)
         row[f"{side}_questions"] = _resolved(rows)[col.SAMPLE_ID].nunique()
         row |= {f"{side}_{score}": scores[score].mean() for score in shown}
-    gaps = score_gaps(pair.new, pair.old)
-    row |= {"questions": len(gaps), "clusters": gaps[col.CLUSTER].nunique(), "level": LEVEL}
+    gaps = stats.score_gaps(pair.new, pair.old)
+    row |= {"questions": len(gaps), "clusters": gaps[col.CLUSTER].nunique(), "level": stats.LEVEL}
     return row | {
-        **mean_gaps(gaps, shown),
+        **stats.mean_gaps(gaps, shown),
         "score": pair.score.column,
         "regression": bool(verdict.failed),
         "failed": verdict.failed,
@@ -280,9 +239,8 @@ def _losses(pair: Pair, max_regression: float) -> pd.DataFrame:
 
 def _p_values(pair: Pair, losses: pd.DataFrame) -> list[float]:
     gaps = [*(losses[check] for check in pair.checks), pair.confidence - pair.new[col.COVERAGE]]
-    score, answered, below_old, below_target = p_values(
-        [(gap, pair.new) for gap in gaps], "greater"
-    )
+    tested = [(gap, pair.new) for gap in gaps]
+    score, answered, below_old, below_target = stats.p_values(tested, "greater")
     # Coverage that falls toward its target is no loss, so both must be clear.
     return [score, answered, max(below_old, below_target)]
 
@@ -291,17 +249,17 @@ def _doubled(pair: Pair, losses: pd.DataFrame) -> list[str]:
     """Return the checks on which the new run is over twice as bad: in score, or in its misses."""
     score = pair.score.column
     new, old = (run[[score, col.COVERAGE]].mean() for run in (pair.new, pair.old))
-    is_tolerated = round(losses[score].sum(), DECIMALS) <= 0
+    is_tolerated = round(losses[score].sum(), stats.DECIMALS) <= 0
     usual_misses = 1 - min(old[col.COVERAGE], pair.confidence)
     has_doubled = {
         score: new[score] > 2 * old[score] and not is_tolerated,
-        "coverage": round(1 - new[col.COVERAGE] - 2 * usual_misses, DECIMALS) > 0,
+        "coverage": round(1 - new[col.COVERAGE] - 2 * usual_misses, stats.DECIMALS) > 0,
     }
     return [check for check, doubled in has_doubled.items() if doubled]
 
 
 def _worst(losses: "pd.Series[float]", clusters: "pd.Series[str]") -> list[str]:
     """Return the clusters that make nine tenths of a loss, the worst first."""
-    totals = losses.groupby(clusters).sum().round(DECIMALS)
+    totals = losses.groupby(clusters).sum().round(stats.DECIMALS)
     totals = totals.sort_values(ascending=False, kind="stable")
     return list(totals.index[: np.argmax(totals.cumsum() >= 0.9 * totals.sum()) + 1])

@@ -25,13 +25,11 @@ _SCORE_DECIMALS = 3
 
 def explorer_of(report: Report, boards: list[Board]) -> dict[str, Any]:
     """Return the choices of a study's controls, and its data, with each question and run once."""
-    parts = [
-        part for part in report.parts if part.section is breakdowns.answers and part.board in boards
-    ]
+    parts = [part for part in report.parts if part.board in boards]
+    parts = [part for part in parts if part.section is breakdowns.answers]
     rows = pd.concat(board.forecasts for board in boards)
-    questions = rows.sort_values(col.TRUTH, key=pd.isna, kind="stable").drop_duplicates(
-        col.SAMPLE_ID
-    )
+    resolved_first = rows.sort_values(col.TRUTH, key=pd.isna, kind="stable")
+    questions = resolved_first.drop_duplicates(col.SAMPLE_ID)
     questions = questions[_EXPLORED].assign(
         route=questions[col.SAMPLE_ID].map(quote, safe=""),
         standing=[_standing(row) for row in rows_of(questions[_STANDING])],
@@ -73,33 +71,25 @@ def _explored_board(part: ReportPart, places: dict[str, int]) -> dict[str, Any]:
     questions = answers.groupby(col.SAMPLE_ID, sort=False).agg(
         score=(score, "mean"), disagreement=(col.DISAGREEMENT, "first")
     )
+    figures = records_of(questions.round(_SCORE_DECIMALS))
     return {
         "score": part.board.score.name,
         "references": _reference_quantiles(answers, places) if quantiles else {},
         "runs": [
-            {
-                "name": name,
-                "route": quote(run[col.LOG].iloc[0]),
-                "epochs": run[col.EPOCH].nunique(),
-            }
+            {"name": name, "route": quote(run[col.LOG].iloc[0]), "epochs": run[col.EPOCH].nunique()}
             for name, run in runs
         ],
         "questions": [
-            {"question": places[sample_id], "forecasts": forecasts[sample_id], **figures}
-            for sample_id, figures in zip(
-                questions.index, records_of(questions.round(_SCORE_DECIMALS)), strict=True
-            )
+            {"question": places[sample_id], "forecasts": forecasts[sample_id], **own}
+            for sample_id, own in zip(questions.index, figures, strict=True)
         ],
     }
 
 
 def _reference_quantiles(answers: pd.DataFrame, places: dict[str, int]) -> dict[int, list[float]]:
-    rows = answers.drop_duplicates(col.SAMPLE_ID).dropna(
-        subset=[col.REFERENCE_LOWER, col.REFERENCE_UPPER]
-    )
-    found = reference_quantiles(
-        rows[col.REFERENCE_LOWER], rows[col.REFERENCE_UPPER], rows[col.LOG_FLOOR]
-    )
+    lower, upper = col.REFERENCE_LOWER, col.REFERENCE_UPPER
+    rows = answers.drop_duplicates(col.SAMPLE_ID).dropna(subset=[lower, upper])
+    found = reference_quantiles(rows[lower], rows[upper], rows[col.LOG_FLOOR])
     return {
         places[sample_id]: [float(f"{value:.5g}") for value in values]
         for sample_id, values in zip(rows[col.SAMPLE_ID], found, strict=True)

@@ -21,6 +21,7 @@ from inspect_ai.log import (
 from inspect_ai.model import GenerateConfig, ModelUsage
 from inspect_ai.scorer import Score
 
+from quantsight_tasks import upgrade
 from quantsight_tasks.clock import utc_day
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.hashing import text_hash
@@ -30,13 +31,6 @@ from quantsight_tasks.progress import progress
 from quantsight_tasks.records import Forecast, Question, RunRecord, SampleRecord
 from quantsight_tasks.replies.numbers import parse_number
 from quantsight_tasks.scores import score_arrays, values_to_score
-from quantsight_tasks.upgrade import (
-    check_format,
-    edition,
-    is_later_format,
-    logged_inputs,
-    logged_quantiles,
-)
 
 # Our three tasks, from the one that knows least to the one that knows most.
 SETTINGS = ("zero_shot", "context", "agentic")
@@ -80,7 +74,8 @@ class Log:
 
     @property
     def edition(self) -> int | None:
-        return edition(self.record.edition, self.record.questions_hash) if self.is_ours else None
+        record = self.record
+        return upgrade.edition(record.edition, record.questions_hash) if self.is_ours else None
 
     @property
     def uses_wis(self) -> bool:
@@ -192,10 +187,8 @@ class Run:
     @property
     def shown_log(self) -> Log:
         """Return the log to open in the viewer: a scored copy, where this attempt has one."""
-        own = (
-            log for log in self.copies if log.record.copy_of_eval == self.log.header.eval.eval_id
-        )
-        return next(own, self.log)
+        attempt = self.log.header.eval.eval_id
+        return next((log for log in self.copies if log.record.copy_of_eval == attempt), self.log)
 
 
 def check_log_location(location: str | Path) -> None:
@@ -217,7 +210,7 @@ def find_logs(location: str | Path) -> tuple[list[Log], list[Unranked]]:
             unreadable.append(Unranked(name, _unreadable(error)))
             continue
         # A later release may have other scorers. Its log is kept, to be named as left out.
-        is_later = is_later_format(log.header.eval.metadata)
+        is_later = upgrade.is_later_format(log.header.eval.metadata)
         if log.is_ours or is_later or _uses_our_scorers(log.header):
             logs.append(log)
     return sorted(logs, key=_age), unreadable
@@ -258,7 +251,7 @@ def read_samples(log: Log, count_errors: bool = False) -> list[LoggedSample]:
 
     With `count_errors`, a sample that ended in an error has a forecast with no answer.
     """
-    check_format(log.header.eval.metadata, "it")
+    upgrade.check_format(log.header.eval.metadata, "it")
     try:
         summaries = read_eval_log_sample_summaries(log.header.location)
     except Exception as error:
@@ -267,7 +260,8 @@ def read_samples(log: Log, count_errors: bool = False) -> list[LoggedSample]:
     places = {id: place for place, id in enumerate(log.header.eval.dataset.sample_ids or [])}
     summaries.sort(key=lambda summary: (summary.epoch, places.get(summary.id, 0)))
     samples = [_read_sample(summary, log) for summary in summaries]
-    if log.is_ours and {one.record.inputs for one in samples} != {logged_inputs(vars(log.record))}:
+    inputs = {one.record.inputs for one in samples}
+    if log.is_ours and inputs != {upgrade.logged_inputs(vars(log.record))}:
         raise ValueError("its questions or index changed between attempts; start it afresh")
     if len({(one.record.confidence, one.record.asks_quantiles) for one in samples}) > 1:
         raise ValueError("its samples are scored at different levels; run each level apart")
@@ -303,14 +297,9 @@ def _log_files(location: str | Path) -> list[tuple[str, str, float]]:
     if Path(location).is_file():
         return [(str(Path(location).resolve()), Path(location).name, 0)]
     root = str(location) if "://" in str(location) else str(Path(location).resolve())
-    return [
-        (
-            file.name,
-            file.name.partition(root.rstrip("/"))[2].lstrip("/") or file.name,
-            file.mtime or 0,
-        )
-        for file in list_eval_logs(root)
-    ]
+    files = list_eval_logs(root)
+    names = (file.name.partition(root.rstrip("/"))[2].lstrip("/") or file.name for file in files)
+    return [(file.name, name, file.mtime or 0) for file, name in zip(files, names, strict=True)]
 
 
 def _uses_our_scorers(header: EvalLog) -> bool:
@@ -380,7 +369,7 @@ def _read_sample(summary: EvalSampleSummary, log: Log) -> LoggedSample:
         model_usage=summary.model_usage,
         record=record,
         question=record.as_question(truth, str(summary.id), words),
-        forecast=record.as_forecast(logged_quantiles(stored, record.confidence)),
+        forecast=record.as_forecast(upgrade.logged_quantiles(stored, record.confidence)),
         activity={name: stored[name] for name in _ACTIVITY if name in stored},
         logged_scores=logged,
     )

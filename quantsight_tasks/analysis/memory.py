@@ -48,9 +48,8 @@ def _bullseyes(rows: pd.DataFrame) -> pd.DataFrame:
     low, high, truth = on_log_scale(rows, col.REFERENCE_LOWER, col.REFERENCE_UPPER, col.TRUTH)
     # Outcomes are rounded to a step, so even an interval of one value has that much width.
     half_step, floor = _rounding_steps(rows) / 2, rows[col.LOG_FLOOR]
-    width = smooth_log(rows[col.UPPER] + half_step, floor) - smooth_log(
-        rows[col.LOWER] - half_step, floor
-    )
+    lower, upper = rows[col.LOWER] - half_step, rows[col.UPPER] + half_step
+    width = smooth_log(upper, floor) - smooth_log(lower, floor)
     with np.errstate(divide="ignore", invalid="ignore"):
         relative_width = width / (high - low)
     is_narrow = relative_width <= _NARROW
@@ -77,6 +76,5 @@ def _rounding_steps(rows: pd.DataFrame) -> "pd.Series[float]":
     is_multiple = np.isclose(truth / floor, (truth / floor).round(), rtol=0, atol=1e-6)
     places = [Decimal(f"{value:.12g}").as_tuple().exponent for value in truth]
     steps = floor.where(is_multiple, np.minimum(floor, 10.0 ** np.array(places, dtype=float)))
-    return steps.groupby(
-        rows[col.SERIES].where(rows[col.SERIES] != "", rows[col.SAMPLE_ID])
-    ).transform("min")
+    series = rows[col.SERIES].where(rows[col.SERIES] != "", rows[col.SAMPLE_ID])
+    return steps.groupby(series).transform("min")

@@ -60,10 +60,8 @@ def outcomes_of(runs: Sequence[Run]) -> dict[Run, SetOutcomes]:
     A run whose set is gone takes that of the others. Where all are gone, the scored copies stand
     in, so that logs can travel alone.
     """
-    is_open = [run for run in runs if run.log.record.asked_hash]
-    ordered = sorted(
-        is_open, key=lambda run: run.copies[0].record.resolved_at if run.copies else ""
-    )
+    ordered = [run for run in runs if run.log.record.asked_hash]
+    ordered.sort(key=lambda run: run.copies[0].record.resolved_at if run.copies else "")
     homes = {run: file for run in ordered if (file := set_file(run))}
     if not homes:
         copied = [one for run in ordered for one in _in_copy(run)]

@@ -9,7 +9,7 @@ come first, and then the methods that they rest on, which take one total for eac
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -68,9 +68,8 @@ class RankingScore(NamedTuple):
     @property
     def compared(self) -> list[str]:
         """Return the scores whose differences are shown for two runs that are ranked by it."""
-        return list(
-            dict.fromkeys([col.MLIS, col.COVERAGE, col.SCALED_MLIS, self.column, self.scaled])
-        )
+        scores = [col.MLIS, col.COVERAGE, col.SCALED_MLIS, self.column, self.scaled]
+        return list(dict.fromkeys(scores))
 
 
 BY_MLIS = RankingScore(
@@ -151,7 +150,11 @@ def scaled_scores(rows: pd.DataFrame) -> TableRow:
 
 def means_of(rows: pd.DataFrame, columns: Iterable[str]) -> TableRow:
     """Return each column's mean, over the rows that have a value in it."""
-    return _means(rows, {column: column for column in columns})
+    figures: TableRow = {}
+    for column in columns:
+        known = rows[rows[column].notna()]
+        figures |= mean_of(column, known[column], known)
+    return figures
 
 
 def mean_of(name: str, values: ArrayLike, rows: pd.DataFrame) -> TableRow:
@@ -178,9 +181,8 @@ def ratio_of(name: str, above: ArrayLike, below: ArrayLike, rows: pd.DataFrame) 
 def skill_of(name: str, rows: pd.DataFrame, rival: str) -> TableRow:
     """Return 1 − the mean score ÷ the mean of the column `rival`, over the rows that have one."""
     rows = rows[rows[rival].notna()]
-    ratio, low, high = ratio_of(
-        "ratio", rows[ranking_score(rows).column], rows[rival], rows
-    ).values()
+    score = ranking_score(rows).column
+    ratio, low, high = ratio_of("ratio", rows[score], rows[rival], rows).values()
     return with_interval(name, 1 - ratio, 1 - high, 1 - low)
 
 
@@ -229,7 +231,7 @@ def score_gaps(one: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
 
 def mean_gaps(gaps: pd.DataFrame, scores: Iterable[str]) -> TableRow:
     """Return the mean gap in each of some scores, with their intervals."""
-    return _means(gaps, {DIFFERENCES[score]: score for score in scores})
+    return means_of(gaps.rename(columns=DIFFERENCES), [DIFFERENCES[score] for score in scores])
 
 
 def paired_tests(rows: pd.DataFrame, others: pd.DataFrame | None = None) -> list[PairedTest]:
@@ -396,15 +398,6 @@ def two_way_jackknife(
     clusters = np.min([np.count_nonzero(by(column, counts), 0) for column in cells.columns], 0)
     freedom = np.where(clusters < MIN_CLUSTERS, np.nan, clusters - 1)
     return TwoWayEstimate(value, np.sqrt(largest), freedom)
-
-
-def _means(rows: pd.DataFrame, columns: Mapping[str, str]) -> TableRow:
-    """Return each column's mean under its key, over the rows that have a value in it."""
-    figures: TableRow = {}
-    for name, column in columns.items():
-        known = rows[rows[column].notna()]
-        figures |= mean_of(name, known[column], known)
-    return figures
 
 
 def _flip_signs(columns: Floats, alternative: _Alternative, flips: int) -> Floats:

@@ -59,7 +59,7 @@ def open_set_progress(board: Board, progress: pd.DataFrame) -> list[str]:
     return [
         f"{counts} The runs are compared on the {compared} resolved so far.",
         dates,
-        *_sentence_listing(
+        *_listing(
             "Not ranked until resolved:", progress.loc[progress[col.RESOLVED] == 0, col.NAME]
         ),
     ]
@@ -71,21 +71,18 @@ def conclusions(leaderboard: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
     Where a run is suspected of memory, that comes first, and the others are judged.
     """
     runs = rows_of(leaderboard)
-    if not runs:
-        return []
-    if any(run[col.SUSPECTED] for run in runs):
-        others = [run for run in runs if not run[col.SUSPECTED]]
-        sentences = [_suspicion(runs), *_standings(others, pairs, is_rest=True)]
-    else:
-        sentences = _standings(runs, pairs, is_rest=False)
+    suspects = [run[col.NAME] for run in runs if run[col.SUSPECTED]]
+    sentences = _standings([run for run in runs if not run[col.SUSPECTED]], pairs, bool(suspects))
+    if suspects:
+        verb, scores = ("is", "its score") if len(suspects) == 1 else ("are", "their scores")
+        suspicion = f"{listed(suspects)} {verb} suspected of remembering the outcomes"
+        sentences.insert(0, f"{suspicion}, so {scores} should not be taken for skill.")
     failing = [
         f"{run[col.NAME]} (on {1 - run[col.ANSWERED]:.0%} of questions)"
         for run in runs
         if run[col.ANSWERED] < _USUALLY_ANSWERS
     ]
-    return sentences + _sentence_listing(
-        "Often gave no readable answer, which counts as a miss:", failing
-    )
+    return sentences + _listing("Often gave no readable answer, which counts as a miss:", failing)
 
 
 def too_few(runs: list[TableRow], pairs: pd.DataFrame) -> list[str]:
@@ -128,11 +125,9 @@ def warnings(leaderboard: pd.DataFrame) -> list[str]:
     suspected = [run[col.NAME] for run in runs if run[col.SUSPECTED]]
     late = [run[col.NAME] for run in runs if run[col.TIMING].startswith("late")]
     return [
-        *_sentence_listing("Contaminated (may have learnt of events after the cutoff):", exposed),
-        *_sentence_listing(
-            "Suspected of remembering the outcomes (too good to be true):", suspected
-        ),
-        *_sentence_listing("Forecast late, after a measured period had begun:", late),
+        *_listing("Contaminated (may have learnt of events after the cutoff):", exposed),
+        *_listing("Suspected of remembering the outcomes (too good to be true):", suspected),
+        *_listing("Forecast late, after a measured period had begun:", late),
         *unequal_days(leaderboard),
     ]
 
@@ -144,7 +139,7 @@ def unequal_days(leaderboard: pd.DataFrame) -> list[str]:
     days = {name: count for name, count in days.items() if pd.notna(count)}
     if len(set(days.values())) < 2:
         return []
-    return _sentence_listing(
+    return _listing(
         "These runs were made at different times after the cutoff, and a later one may have known "
         "more:",
         (f"{name} ({counted(int(count), 'day')})" for name, count in days.items()),
@@ -161,7 +156,7 @@ def remarks(leaderboard: pd.DataFrame) -> list[str]:
     for run in runs:
         noted.setdefault(run[col.NOTES], {})[run[col.NAME]] = None
     return [
-        *_sentence_listing("Contamination is unknown for", unknown),
+        *_listing("Contamination is unknown for", unknown),
         *(f"{listed(names)}: {note}." for note, names in noted.items() if note),
     ]
 
@@ -195,7 +190,7 @@ def scope_of(part: ReportPart) -> str:
         everyone = pd.concat(source.forecasts[col.FORECASTER] for source in part.sources)
         missing = sorted(set(everyone) - set(part.table[col.FORECASTER]))
         opening = "Left out, for want of two scored runs that differ in this alone:"
-        return " ".join([scope, *_sentence_listing(opening, missing)])
+        return " ".join([scope, *_listing(opening, missing)])
     return scope
 
 
@@ -228,20 +223,13 @@ def _dates(board: Board, overdue: int, next_due: str) -> str:
     return f"{text} A forecast's time is as its log reports it; nothing checks that."
 
 
-def _suspicion(runs: list[TableRow]) -> str:
-    suspects = [run[col.NAME] for run in runs if run[col.SUSPECTED]]
-    verb, scores = ("is", "its score") if len(suspects) == 1 else ("are", "their scores")
-    return (
-        f"{listed(suspects)} {verb} suspected of remembering the outcomes, so {scores} "
-        "should not be taken for skill."
-    )
-
-
 def _standings(runs: list[TableRow], pairs: pd.DataFrame, is_rest: bool) -> list[str]:
     """Judge the runs, which with `is_rest` are those that are left without the suspected ones."""
     if not runs:
         return []
     best = runs[0]
+    if best[col.CLUSTERS] < MIN_CLUSTERS:
+        return too_few(runs, pairs)
     among, model = ("Of the rest, ", "unsuspected model") if is_rest else ("", "model")
     score, one = (col.WIS, "a WIS") if col.WIS in best else (col.MLIS, "an MLIS")
     has = f"has the lowest {heading(score)}," if len(runs) > 1 else f"has {one} of"
@@ -249,8 +237,6 @@ def _standings(runs: list[TableRow], pairs: pd.DataFrame, is_rest: bool) -> list
         f"{among}{_name(best)} {has} {cell(best, score)}. Its coverage is "
         f"{cell(best, col.COVERAGE)}, against a target of {level_text(best[col.CONFIDENCE])}."
     )
-    if best[col.CLUSTERS] < MIN_CLUSTERS:
-        return too_few(runs, pairs)
     return [
         *(too_few(runs, pairs) or [lead, *_ties(runs, pairs, model)]),
         *_calibration(runs, model),
@@ -264,7 +250,7 @@ def _ties(runs: list[TableRow], pairs: pd.DataFrame, model: str) -> list[str]:
     beaten = set(pairs.loc[(pairs[col.NAME] == runs[0][col.NAME]) & pairs[col.APART], col.OTHER])
     tied = [_name(run) for run in runs[1:] if run[col.NAME] not in beaten]
     clear_lead = [f"Its lead over every other {model} is beyond the noise."]
-    return _sentence_listing("Tied with it, within the noise:", tied) or clear_lead
+    return _listing("Tied with it, within the noise:", tied) or clear_lead
 
 
 def _calibration(runs: list[TableRow], model: str) -> list[str]:
@@ -279,12 +265,8 @@ def _calibration(runs: list[TableRow], model: str) -> list[str]:
     short = [shown(run) for run in runs if run[col.high(col.COVERAGE_ANSWERED)] < target]
     over = [shown(run) for run in runs if run[col.low(col.COVERAGE_ANSWERED)] > target]
     sentences = [
-        *_sentence_listing(
-            "Overconfident, with answers that hold the truth clearly too seldom:", short
-        ),
-        *_sentence_listing(
-            "Too cautious, with answers that hold the truth clearly too often:", over
-        ),
+        *_listing("Overconfident, with answers that hold the truth clearly too seldom:", short),
+        *_listing("Too cautious, with answers that hold the truth clearly too often:", over),
     ]
     if sentences or all(pd.isna(run[col.low(col.COVERAGE_ANSWERED)]) for run in runs):
         return sentences
@@ -296,14 +278,14 @@ def _against_reference(runs: list[TableRow], model: str) -> list[str]:
     if not better and all(pd.isna(run[col.low(col.REFERENCE_SKILL)]) for run in runs):
         return []
     none = [f"No {model} is clearly better than the statistical reference."]
-    return _sentence_listing("Clearly better than the statistical reference:", better) or none
+    return _listing("Clearly better than the statistical reference:", better) or none
 
 
 def _name(run: TableRow) -> str:
     return marked(run[col.NAME], run[col.CONTAMINATION])
 
 
-def _sentence_listing(opening: str, names: Iterable[str]) -> list[str]:
+def _listing(opening: str, names: Iterable[str]) -> list[str]:
     """Return one sentence that lists the names, or none where there are none."""
     distinct = list(dict.fromkeys(names))
     return [f"{opening} {listed(distinct)}."] if distinct else []

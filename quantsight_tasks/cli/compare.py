@@ -1,7 +1,7 @@
 """Defines `quantsight compare`, which tests whether new runs are clearly worse than old ones."""
 
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,11 +10,7 @@ from quantsight_tasks.cli.printing import print_json, print_table, print_text
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
 
-if TYPE_CHECKING:
-    from quantsight_tasks.analysis.compare import Comparison
-
-_PASSED, _REGRESSED, _INCOMPARABLE = 0, 1, 2
-_VERDICTS = {_PASSED: "pass", _REGRESSED: "regression", _INCOMPARABLE: "incomparable"}
+_EXIT_STATUSES = {"pass": 0, "regression": 1, "incomparable": 2}
 _FAILURES = {
     "mlis": "clearly worse by more than {tolerated:g} in MLIS",
     "wis": "clearly worse by more than {tolerated:g} in WIS",
@@ -45,34 +41,31 @@ def compare(
     Example: quantsight compare logs/tonight logs/release --max-regression 0.05
     """
     from quantsight_tasks.analysis.compare import compare_runs
-    from quantsight_tasks.analysis.display import records_of
+    from quantsight_tasks.analysis.display import listed, records_of, rows_of
 
     try:
         if not 0 <= max_regression < math.inf:
             raise UserError(f"--max-regression is {max_regression}. Give 0 or more.")
-        comparison = compare_runs(new, old, max_regression, require_all)
+        table, unmatched = compare_runs(new, old, max_regression, require_all)
     except Exception as error:  # Whatever went wrong, it must not exit as a regression does.
         reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
         if as_json:
-            print_json({"verdict": _VERDICTS[_INCOMPARABLE], "reason": reason})
+            print_json({"verdict": "incomparable", "reason": reason})
         say(f"Can't compare: {reason}")
-        raise typer.Exit(_INCOMPARABLE) from None
-    pairs = records_of(comparison.pairs)
+        raise typer.Exit(_EXIT_STATUSES["incomparable"]) from None
+    pairs = records_of(table)
     doubts = " ".join(_doubt(pair) for pair in pairs if pair["doubtful_clusters"])
-    status = _REGRESSED if comparison.has_regression else _INCOMPARABLE if doubts else _PASSED
+    verdict = "regression" if table["regression"].any() else "incomparable" if doubts else "pass"
     if as_json:
-        print_json(
-            {
-                "verdict": _VERDICTS[status],
-                **({"reason": doubts} if status == _INCOMPARABLE else {}),
-                "max_regression": max_regression,
-                "pairs": pairs,
-                "unmatched_old": comparison.unmatched_old,
-            }
-        )
+        why = {"reason": doubts} if verdict == "incomparable" else {}
+        figures = {"max_regression": max_regression, "pairs": pairs, "unmatched_old": unmatched}
+        print_json({"verdict": verdict} | why | figures)
     else:
-        _print_comparison(comparison, max_regression, require_all)
-    raise typer.Exit(status)
+        for pair in rows_of(table):
+            _print_pair(pair, max_regression, require_all)
+        if unmatched:
+            print_text(f"No new run matches {listed(unmatched)}.")
+    raise typer.Exit(_EXIT_STATUSES[verdict])
 
 
 def _doubt(pair: dict[str, Any]) -> str:
@@ -97,39 +90,30 @@ def _verdict(pair: dict[str, Any], tolerated: float) -> str:
     )
 
 
-def _print_comparison(comparison: "Comparison", max_regression: float, require_all: bool) -> None:
-    from quantsight_tasks.analysis.display import cell, heading, listed, rows_of, value_text
+def _print_pair(pair: dict[str, Any], max_regression: float, require_all: bool) -> None:
+    from quantsight_tasks.analysis.display import cell, heading, value_text
     from quantsight_tasks.analysis.statistics import DIFFERENCES
     from quantsight_tasks.scores import RELIABLE_CLUSTERS
 
-    for pair in rows_of(comparison.pairs):
-        for side in ("new", "old"):
-            asked = f"{pair[f'{side}_questions']:,} scored questions"
-            print_text(f"{side.capitalize()}: {pair[side]} ({pair[f'{side}_board']}; {asked})")
-        print_table(
-            ["", "New", "Old", f"New less old ({pair['level'] * 100:.3g}% interval)"],
-            (
-                [
-                    heading(score),
-                    *(value_text(pair[f"{side}_{score}"], score) for side in ("new", "old")),
-                    cell(pair, difference),
-                ]
-                for score, difference in DIFFERENCES.items()
-                if not math.isnan(pair.get(difference, math.nan))
-            ),
+    for side in ("new", "old"):
+        asked = f"{pair[f'{side}_questions']:,} scored questions"
+        print_text(f"{side.capitalize()}: {pair[side]} ({pair[f'{side}_board']}; {asked})")
+    rows = []
+    for score, difference in DIFFERENCES.items():
+        if not math.isnan(pair.get(difference, math.nan)):
+            new, old = (value_text(pair[f"{side}_{score}"], score) for side in ("new", "old"))
+            rows.append([heading(score), new, old, cell(pair, difference)])
+    print_table(["", "New", "Old", f"New less old ({pair['level'] * 100:.3g}% interval)"], rows)
+    print_text(_verdict(pair, max_regression))
+    if pair["skipped"]:
+        effect = "count as unanswered" if require_all else "are left out; see --require-all"
+        print_text(f"The new run skipped {pair['skipped']:,} of the questions, which {effect}.")
+    new_days, old_days = pair["new_days_after_cutoff"], pair["old_days_after_cutoff"]
+    if abs(new_days - old_days) > 0:
+        print_text(
+            f"The new run was made {new_days:.0f} days after the cutoff and the old one "
+            f"{old_days:.0f}, so the later may have known more."
         )
-        print_text(_verdict(pair, max_regression))
-        if pair["skipped"]:
-            effect = "count as unanswered" if require_all else "are left out; see --require-all"
-            print_text(f"The new run skipped {pair['skipped']:,} of the questions, which {effect}.")
-        new_days, old_days = pair["new_days_after_cutoff"], pair["old_days_after_cutoff"]
-        if abs(new_days - old_days) > 0:
-            print_text(
-                f"The new run was made {new_days:.0f} days after the cutoff and the old one "
-                f"{old_days:.0f}, so the later may have known more."
-            )
-        if pair["clusters"] < RELIABLE_CLUSTERS:
-            print_text("With so few clusters, the intervals may hold less often than they claim.")
-        print_text("")
-    if comparison.unmatched_old:
-        print_text(f"No new run matches {listed(comparison.unmatched_old)}.")
+    if pair["clusters"] < RELIABLE_CLUSTERS:
+        print_text("With so few clusters, the intervals may hold less often than they claim.")
+    print_text("")

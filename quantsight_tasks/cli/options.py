@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from datetime import date
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.files.dates import date_as_written
+from quantsight_tasks.files.dates import DateOrder, date_as_written
 from quantsight_tasks.files.rows import field_name
 
 if TYPE_CHECKING:
@@ -26,13 +25,6 @@ def date_option(help: str, *names: str) -> Any:
             raise typer.BadParameter(str(error)) from None
 
     return typer.Option(*names, parser=read, metavar="DATE", help=help)
-
-
-class DayMonthOrder(StrEnum):
-    """Says whether the day or the month comes first in a date."""
-
-    dmy = "dmy"
-    mdy = "mdy"
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -91,13 +83,13 @@ IgnoredDates = Annotated[
     ),
 ]
 DateOrderOption = Annotated[
-    DayMonthOrder | None, typer.Option(help="How to read dates such as 03/04/2025.")
+    Literal["dmy", "mdy"] | None, typer.Option(help="How to read dates such as 03/04/2025.")
 ]
 
 
 def article_reader(
     fields: list[str] | None,
-    order: DayMonthOrder | None,
+    order: DateOrder | None,
     pick_date: Callable[[list[date]], date] = max,
     ignore_date: list[str] | None = None,
 ) -> "ArticleReader":
@@ -108,9 +100,7 @@ def article_reader(
     if not all(theirs for _, _, theirs in pairs):
         raise UserError("Write --field as OURS=THEIRS, as in --field date=date_str.")
     field_map = [(ours.strip().lower(), theirs) for ours, _, theirs in pairs]
-    return ArticleReader(
-        field_map, order.value if order else None, pick_date, ignored_dates=ignore_date or ()
-    )
+    return ArticleReader(field_map, order, pick_date, ignored_dates=ignore_date or ())
 
 
 def read_where(options: list[str] | None) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """Defines `quantsight recall`, which finds the last month that a model remembers."""
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -116,28 +117,17 @@ def _print_next_step(result: "RecallResult", is_refreshed: bool) -> None:
 
 
 def _print_result(result: "RecallResult") -> None:
-    from quantsight_tasks.recall.results import CAVEAT, last_known_month
+    from quantsight_tasks.recall.results import CAVEAT
 
     print_text("Answers that were closer to the truth than the previous month's figure:")
-    print_table(
-        ["Month", "Answered", "Closer", "Twice as close", "Share", "", "Clearly known"],
-        (
-            [
-                month.month,
-                f"{month.answered} of {month.asked}",
-                month.closer,
-                month.twice_as_close,
-                "" if month.share is None else f"{month.share:.0%}",
-                "#" * round(BAR_LENGTH * (month.share or 0)),
-                "yes" if month.known else "",
-            ]
-            for month in result.months
-        ),
-    )
-    last_known = last_known_month(result.months) or "none"
-    print_text(f"Last month that {result.model} clearly knows: {last_known}")
-    print_table(
-        ["Set", "Cutoff", "Status", "Why"],
-        ([one.name, one.cutoff, one.status, one.reason] for one in result.sets),
-    )
+    rows = []
+    for month in result.months:
+        counts = [f"{month.answered} of {month.asked}", month.closer, month.twice_as_close]
+        share = "" if month.share is None else f"{month.share:.0%}"
+        bar = "#" * round(BAR_LENGTH * (month.share or 0))
+        rows.append([month.month, *counts, share, bar, "yes" if month.known else ""])
+    headers = ["Month", "Answered", "Closer", "Twice as close", "Share", "", "Clearly known"]
+    print_table(headers, rows)
+    print_text(result.headline)
+    print_table(["Set", "Cutoff", "Status", "Why"], map(astuple, result.sets))
     print_text(CAVEAT)

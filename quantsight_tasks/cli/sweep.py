@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from quantsight_tasks.runs.sweep import CostEstimate, PlannedRun, Range
 
 _EFFORTS = get_args(Effort)
-_DEFAULT_TIMEOUT = 1800
 
 
 def sweep(
@@ -58,7 +57,7 @@ def sweep(
     ] = None,
     timeout: Annotated[
         int, typer.Option(min=1, help="Seconds after which a request is given up.")
-    ] = _DEFAULT_TIMEOUT,
+    ] = 1800,
     max_connections: Annotated[
         int | None, typer.Option(min=1, help="Requests at once to each model.")
     ] = None,
@@ -189,21 +188,12 @@ def _choose_experiments(names: list[str], quantiles: bool) -> list[str]:
 
 
 def _print_plan(plan: dict["PlannedRun", list[str]], samples: int, log_dir: str) -> None:
-    print_table(
-        ["Model", "Task", "Effort", "Level", "Stated", "Samples", "For"],
-        (
-            [
-                run.model,
-                run.task,
-                run.effort or "default",
-                "quantiles" if run.quantiles else f"{run.confidence:.0%}",
-                "yes" if run.state_confidence else "no",
-                samples,
-                ", ".join(served),
-            ]
-            for run, served in plan.items()
-        ),
-    )
+    rows = []
+    for run, served in plan.items():
+        level = "quantiles" if run.quantiles else f"{run.confidence:.0%}"
+        setting = [run.effort or "default", level, "yes" if run.state_confidence else "no"]
+        rows.append([run.model, run.task, *setting, samples, ", ".join(served)])
+    print_table(["Model", "Task", "Effort", "Level", "Stated", "Samples", "For"], rows)
     print_text(f"Runs: {len(plan)}. Samples: {samples * len(plan):,}. Logs: {log_dir}")
 
 
@@ -211,19 +201,11 @@ def _print_cost(estimates: list["CostEstimate"], assumptions: str | None) -> Non
     def span(values: "Range | None", form: str = "{:,.0f}") -> str:
         return " to ".join(dict.fromkeys(map(form.format, values))) if values else "unknown"
 
-    print_table(
-        ["Model", "Input tokens", "Output tokens", "Dollars", "Based on"],
-        (
-            [
-                e.model,
-                span(e.input_tokens),
-                span(e.output_tokens),
-                span(e.dollars, "${:,.2f}"),
-                e.basis,
-            ]
-            for e in estimates
-        ),
+    rows = (
+        [e.model, span(e.input_tokens), span(e.output_tokens), span(e.dollars, "${:,.2f}"), e.basis]
+        for e in estimates
     )
+    print_table(["Model", "Input tokens", "Output tokens", "Dollars", "Based on"], rows)
     print_text("These cover the whole plan, finished samples too, with no discount for caching.")
     if assumptions:
         print_text(f"Assumptions: {assumptions}")

@@ -26,7 +26,7 @@ from quantsight_tasks.guards.contamination import (
     eval_command,
     set_since,
 )
-from quantsight_tasks.questions import bundled_names, load_set
+from quantsight_tasks.questions import QuestionSet, bundled_names, load_set
 from quantsight_tasks.recall.task import QUESTION_COUNTS, TASK_NAME, load_figures
 
 # How often a forecaster with no memory of a month may be closer than the previous month's figure,
@@ -104,9 +104,22 @@ class RecallResult:
     knowledge: ModelKnowledge
 
     @property
+    def last_known(self) -> str | None:
+        return last_known_month(self.months)
+
+    @property
+    def headline(self) -> str:
+        return f"Last month that {self.model} clearly knows: {self.last_known or 'none'}"
+
+    @property
     def command(self) -> str:
         """Return the command that builds a set for the model."""
         return build_command(self.new_set.cutoff) if self.new_set else LIVE_COMMAND
+
+    def verdict_on(self, cutoff: date) -> SetSafety:
+        """Judge a set that would be built from this cutoff."""
+        status, reason = judge_cutoff(self.knowledge, self.months, cutoff)
+        return SetSafety(set_since(cutoff), cutoff, status, reason)
 
     def knowledge_cutoff(self, on: SetSafety | None) -> date | None:
         """Return the cutoff to declare for a run on a set, or on live questions.
@@ -114,7 +127,7 @@ class RecallResult:
         A declared cutoff gives `clean`, so there is one only where the test saw the model's memory
         and then saw it end.
         """
-        sets = (on, self.new_set) if last_known_month(self.months) else ()
+        sets = (on, self.new_set) if self.last_known else ()
         return min((one.cutoff for one in sets if one and one.status == "safe"), default=None)
 
     def eval_command(self, on: SetSafety | None) -> str:
@@ -125,7 +138,7 @@ class RecallResult:
     def as_json(self) -> dict[str, Any]:
         return {
             "model": self.model,
-            "last_known_month": last_known_month(self.months),
+            "last_known_month": self.last_known,
             "safe_sets": [one.name for one in self.sets if one.status == "safe"],
             "sets": [asdict(one) for one in self.sets],
             "new_set": self.new_set and asdict(self.new_set),
@@ -182,7 +195,11 @@ def judge_replies(
     logged = Counter({month: len(errors) for month, errors in relative_errors.items()})
     months = judge_months(relative_errors, counts | logged)
     knowledge = ModelKnowledge.of(model, day, declared, sorted(served_by - {""}))
-    sets = _judge_bundled_sets(knowledge, months)
+    cutoffs = {name: first_cutoff(load_set(name)) for name in bundled_names()}
+    sets = [
+        SetSafety(name, cutoff, *judge_cutoff(knowledge, months, cutoff))
+        for name, cutoff in cutoffs.items()
+    ]
     new_set = cutoff_for_new_set(knowledge, months, utc_today())
     return RecallResult(model, log, months, sets, new_set, knowledge)
 
@@ -212,17 +229,10 @@ def judge_months(
         twice_as_close = sum(error <= 0.5 for error in figures)
         follows_known = any(month.known for month in months[-FOLLOWING_MONTHS:])
         needed = P_VALUE_AFTER_KNOWN if follows_known else P_VALUE_ALONE
-        months.append(
-            MonthResult(
-                name,
-                asked=len(replies),
-                answered=len(figures),
-                closer=closer,
-                twice_as_close=twice_as_close,
-                errors=count - len(replies),
-                known=_p_value(len(replies), closer, twice_as_close) <= needed,
-            )
-        )
+        asked = len(replies)
+        known = _p_value(asked, closer, twice_as_close) <= needed
+        counts = asked, len(figures), closer, twice_as_close
+        months.append(MonthResult(name, *counts, errors=count - asked, known=known))
     return months
 
 
@@ -249,7 +259,8 @@ def judge_cutoff(
         return "untested", "There are no figures from after the cutoff."
     if errors := sum(month.errors for month in later):
         return "untested", f"{errors} of the questions from after the cutoff got no reply."
-    if not last_known_month(months) and _answered_share(months) < 0.5:
+    without_figure = sum(month.asked - month.answered for month in months)
+    if not last_known_month(months) and without_figure > sum(month.answered for month in months):
         return "untested", "Most of its replies held no figure."
     answered, asked = sum(month.answered for month in later), sum(month.asked for month in later)
     if asked < MIN_LATER_FIGURES:
@@ -284,42 +295,24 @@ def write_chart(result: RecallResult, path: Path) -> None:
         {"month": month.month, "share": month.share, "verdict": KNOWN if month.known else NOT_SHOWN}
         for month in result.months
     ]
-    months = alt.Scale(domain=[month.month for month in result.months])
-    share = alt.Y(
-        "share:Q",
-        title="Answers closer than the previous month's figure",
-        scale=alt.Scale(domain=[0, 1]),
-        axis=alt.Axis(format="%"),
-    )
-    bars = (
-        alt.Chart(alt.InlineData(rows))
-        .mark_bar()
-        .encode(
-            alt.X("month:O", title=None, scale=months, axis=alt.Axis(labelAngle=-45)),
-            share,
-            alt.Color(
-                "verdict:N", title=None, scale=alt.Scale(domain=[KNOWN, NOT_SHOWN], range=COLOURS)
-            ),
-        )
-    )
+    months = alt.X("month:O", title=None).scale(domain=[month.month for month in result.months])
+    share = alt.Y("share:Q", title="Answers closer than the previous month's figure")
+    share = share.scale(domain=[0, 1]).axis(format="%")
+    colour = alt.Color("verdict:N", title=None).scale(domain=[KNOWN, NOT_SHOWN], range=COLOURS)
+    bars = alt.Chart(alt.InlineData(rows)).mark_bar()
+    bars = bars.encode(months.axis(labelAngle=-45), share, colour)
     chance = alt.Chart(alt.InlineData([{"share": CHANCE_CLOSER}])).mark_rule(strokeDash=[4, 4])
     title = alt.Title(
-        f"Last month that {result.model} clearly knows: "
-        f"{last_known_month(result.months) or 'none'}",
-        subtitle="Guessing reaches the dashed line. A low bar proves little.",
+        result.headline, subtitle="Guessing reaches the dashed line. A low bar proves little."
     )
     chart = (bars + chance.encode(share)).properties(title=title, width=560, height=280)
     with atomic_write(path) as temporary:
         temporary.write_text(vl_convert.vegalite_to_svg(chart.to_dict()), encoding="utf-8")
 
 
-def _judge_bundled_sets(model: ModelKnowledge, months: Sequence[MonthResult]) -> list[SetSafety]:
-    """Return the status of each bundled set, judged at the earliest cutoff of its questions."""
-    verdicts = []
-    for name in bundled_names():
-        cutoff = min(question.cutoff for question in load_set(name).questions if question.cutoff)
-        verdicts.append(SetSafety(name, cutoff, *judge_cutoff(model, months, cutoff)))
-    return verdicts
+def first_cutoff(question_set: QuestionSet) -> date:
+    """Return the cutoff at which a set is judged."""
+    return min(question.cutoff for question in question_set.questions if question.cutoff)
 
 
 def _shows_no_memory(months: Sequence[MonthResult]) -> bool:
@@ -335,15 +328,7 @@ def _beats_chance(months: Sequence[MonthResult]) -> bool:
     return _p_value(asked, closer, twice_as_close) <= P_VALUE_POOLED
 
 
-def _answered_share(months: Sequence[MonthResult]) -> float:
-    return sum(month.answered for month in months) / sum(month.asked for month in months)
-
-
 def _p_value(asked: int, closer: int, twice_as_close: int) -> float:
     """Return the chance of doing this well with no memory, on the more striking of two counts."""
-    return float(
-        min(
-            binom.sf(closer - 1, asked, CHANCE_CLOSER),
-            binom.sf(twice_as_close - 1, asked, CHANCE_TWICE_AS_CLOSE),
-        )
-    )
+    chance_closer = binom.sf(closer - 1, asked, CHANCE_CLOSER)
+    return float(min(chance_closer, binom.sf(twice_as_close - 1, asked, CHANCE_TWICE_AS_CLOSE)))

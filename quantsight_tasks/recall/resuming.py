@@ -14,12 +14,7 @@ from inspect_ai.log import EvalSampleSummary, list_eval_logs
 from quantsight_tasks.clock import utc_day, utc_today
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.progress import say
-from quantsight_tasks.recall.results import (
-    RecallResult,
-    judge_replies,
-    last_known_month,
-    read_replies,
-)
+from quantsight_tasks.recall.results import RecallResult, judge_replies, read_replies
 from quantsight_tasks.recall.task import MonthlyFigure, run_recall
 
 # Where other commands leave their tests. A name may pass to a newer model, so old ones don't count.
@@ -59,16 +54,12 @@ def result_so_far(
 
 def is_finished(result: RecallResult) -> bool:
     """Return whether every question has a reply that could move the end of the model's memory."""
-    last_known = last_known_month(result.months) or ""
+    last_known = result.last_known or ""
     return not any(month.errors for month in result.months if month.month > last_known)
 
 
 def finish_test(
-    model: str,
-    declared: date | None,
-    log_dir: Path,
-    figures: Sequence[MonthlyFigure],
-    **options: Any,
+    model: str, declared: date | None, log_dir: Path, figures: list[MonthlyFigure], **options: Any
 ) -> RecallResult:
     """Ask for the figures that have no reply yet, with any of Inspect's `options`, and judge."""
     replies, cause = logged_replies(model, log_dir), ""
@@ -88,5 +79,5 @@ def finish_test(
             f"{cause}\nSo no forecast was asked for. Run this again to ask only those questions. "
             "If they always fail, choose a set with --questions in place of --fresh."
         )
-    say(f"Last month that {model} clearly knows: {last_known_month(result.months) or 'none'}")
+    say(result.headline)
     return result

@@ -5,15 +5,17 @@ questions, or change the arguments by which Inspect knows its runs.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 from pydantic import BaseModel
 
 from quantsight_tasks import upgrade
+from quantsight_tasks.analysis.logs import Log, find_logs
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.defaults import BASELINE, BASELINE_KNOWLEDGE_CUTOFF, DEFAULT_SET
 from quantsight_tasks.errors import UserError
@@ -31,13 +33,7 @@ from quantsight_tasks.prices import Prices
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions import QUESTIONS_FILE, QuestionSet, load_set, recommended_names
 from quantsight_tasks.recall.building import QUANTITIES, refreshed_figures
-from quantsight_tasks.recall.results import (
-    CAVEAT,
-    RecallResult,
-    SetSafety,
-    judge_cutoff,
-    last_known_month,
-)
+from quantsight_tasks.recall.results import CAVEAT, RecallResult, first_cutoff
 from quantsight_tasks.recall.resuming import finish_test, is_finished, result_so_far
 from quantsight_tasks.recall.task import figure_to_sample, load_figures
 from quantsight_tasks.runs.sweep import CostEstimate, estimate_calls, logs_on_set
@@ -89,9 +85,7 @@ class SetChoice:
 class FreshSweep:
     """Chooses one set for the models, which are given with any cutoff that the user declared."""
 
-    def __init__(
-        self, models: Mapping[str, date | None], log_dir: str, data_dir: Path | None
-    ) -> None:
+    def __init__(self, models: dict[str, date | None], log_dir: str, data_dir: Path | None) -> None:
         """Read any earlier choice, and refuse a model that no test could clear."""
         if "://" in log_dir:
             raise UserError("--fresh keeps its set beside the logs. Give a local --log-dir.")
@@ -110,9 +104,9 @@ class FreshSweep:
                 cause = one.why_unknown or f"{one.model} can search the web."
                 raise _no_clean_set(cause, _ASK_LIVE)
             cause = f"{one.model} has knowledge up to {one.until}."
-            if self._kept and not _is_clean(one, _cutoff_of(self._kept)):
+            if self._kept and not _is_clean(one, first_cutoff(self._kept)):
                 raise self._kept_set_error(self._kept, cause)
-            if one.until and _is_too_recent(one.until):
+            if one.until and (utc_today() - one.until).days < MIN_DAYS_SINCE_CUTOFF:
                 raise _no_clean_set(f"{cause} That leaves too few outcomes.", _ASK_LIVE)
 
     def settle(self, timeout: int, max_connections: int | None) -> SetChoice:
@@ -149,12 +143,11 @@ class FreshSweep:
         possible = (
             one
             for one in _largest_first()
-            if all(_is_clean(model, _cutoff_of(one)) for model in self._at_best)
+            if all(_is_clean(model, first_cutoff(one)) for model in self._at_best)
         )
         likely = self._kept or next(possible, None)
-        note = "The memory test will decide. " + (
-            f"At best it clears {likely.name}." if likely else "A set will have to be built."
-        )
+        hope = f"At best it clears {likely.name}." if likely else "A set will have to be built."
+        note = f"The memory test will decide. {hope}"
         if all(map(is_finished, tests)):
             try:
                 chosen = self._choose(tests)
@@ -168,28 +161,33 @@ class FreshSweep:
         calls = {test.model: _calls_left(test) for test in tests}
         return SetChoice(name, False, note, memory_calls=calls)
 
+    @cached_property
+    def _logs(self) -> list[Log]:
+        return find_logs(self._folder)[0]
+
     def _decided(self, chosen: QuestionSet) -> SetChoice:
         # A later date from the user counts, and is then noticed as a change to the runs.
         cutoffs = {
             model: max(filter(None, (day, self._declared[model])), default=None)
             for model, day in self._given.items()
         }
+        cutoff = first_cutoff(chosen)
         note = (
             f"The set is {chosen.argument}: {len(chosen.questions):,} questions with the cutoff "
-            f"{_cutoff_of(chosen)}. It is clean for each model, and {self._file} keeps this choice."
+            f"{cutoff}. It is clean for each model, and {self._file} keeps this choice."
         )
         return SetChoice(chosen.argument, True, note, cutoffs)
 
     def _choose(self, tests: Sequence[RecallResult]) -> QuestionSet | date:
         """Return the set that is clean for all, or else the cutoff from which to build one."""
         for one in [self._kept] if self._kept else _largest_first():
-            if not (faults := _faults(tests, _cutoff_of(one))):
+            if not (faults := _faults(tests, first_cutoff(one))):
                 return one
         if self._kept:
             raise self._kept_set_error(self._kept, faults)
         earliest = [BASELINE_KNOWLEDGE_CUTOFF]
         for test in tests:
-            last_known, stated = last_known_month(test.months), _trusted_cutoff(test)
+            last_known, stated = test.last_known, _trusted_cutoff(test)
             if not (last_known or stated):
                 raise _no_clean_set(
                     f"{test.model} showed no memory of any month, so the test can't tell where "
@@ -209,7 +207,7 @@ class FreshSweep:
         """Return the set with this cutoff. One that is there is replaced only if it is unused."""
         out = self._folder / set_since(cutoff)
         found = load_set(out) if (out / QUESTIONS_FILE).exists() else None
-        if not (found and (_is_enough(found) or logs_on_set(str(self._folder), found))):
+        if not (found and (_is_enough(found) or logs_on_set(self._logs, found))):
             say(f"No bundled set is clean, so one with the cutoff {cutoff} is built.")
             try:
                 build_set(cutoff, utc_today(), out, data_dir=self._data_dir)
@@ -226,13 +224,13 @@ class FreshSweep:
 
     def _to_declare(self, model: str, test: RecallResult, chosen: QuestionSet) -> date | None:
         """Return the cutoff to declare. A clean run that is here keeps its own, and so resumes."""
-        cutoff = _cutoff_of(chosen)
-        for log in logs_on_set(str(self._folder), chosen):
+        cutoff = first_cutoff(chosen)
+        for log in logs_on_set(self._logs, chosen):
             day = read_day("knowledge_cutoff", log.header.eval.task_args.get("knowledge_cutoff"))
             is_clean = _is_clean(ModelKnowledge.of(model, utc_today(), day), cutoff)
             if log.header.eval.model == test.model and is_clean and (day or _trusted_cutoff(test)):
                 return day
-        return test.knowledge_cutoff(_verdict(test, cutoff)) or self._given[model]
+        return test.knowledge_cutoff(test.verdict_on(cutoff)) or self._given[model]
 
     def _kept_set_error(self, kept: QuestionSet, cause: str) -> UserError:
         return UserError(
@@ -256,21 +254,17 @@ def _read_choice(file: Path) -> tuple[QuestionSet | None, dict[str, date | None]
         ) from error
 
 
-def _verdict(test: RecallResult, cutoff: date) -> SetSafety:
-    return SetSafety(set_since(cutoff), cutoff, *judge_cutoff(test.knowledge, test.months, cutoff))
-
-
 def _trusted_cutoff(test: RecallResult) -> date | None:
     """Return the published or declared cutoff, unless the model remembers a later month."""
     until = None if test.knowledge.why_unknown else test.knowledge.until
-    return until if until and (last_known_month(test.months) or "") <= f"{until:%Y-%m}" else None
+    return until if until and (test.last_known or "") <= f"{until:%Y-%m}" else None
 
 
 def _faults(tests: Sequence[RecallResult], cutoff: date) -> str:
     """Say for which models questions with this cutoff are not clean, and why."""
     faults = []
     for test in tests:
-        verdict = _verdict(test, cutoff)
+        verdict = test.verdict_on(cutoff)
         end = test.knowledge_cutoff(verdict) or _trusted_cutoff(test)
         if verdict.status == "safe" and not end:
             faults.append(f"{test.model}: It showed no memory at all, and has no known cutoff.")
@@ -289,16 +283,8 @@ def _largest_first() -> list[QuestionSet]:
     return sorted(map(load_set, recommended_names()), key=lambda one: -len(one.questions))
 
 
-def _cutoff_of(question_set: QuestionSet) -> date:
-    return min(question.cutoff for question in question_set.questions if question.cutoff)
-
-
 def _is_clean(model: ModelKnowledge, cutoff: date) -> bool:
     return model.status_of_past(cutoff, None) == "clean"
-
-
-def _is_too_recent(cutoff: date) -> bool:
-    return (utc_today() - cutoff).days < MIN_DAYS_SINCE_CUTOFF
 
 
 def _is_enough(question_set: QuestionSet) -> bool:

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 from inspect_ai import Task, eval_set, task_with
-from inspect_ai.log import EvalLog
+from inspect_ai.log import EvalLog, list_eval_logs
 from inspect_ai.model import GenerateConfig
 
 from quantsight_tasks.agentic import agentic
@@ -112,28 +114,30 @@ class Sweep:
     knowledge_cutoffs: Mapping[str, date | None]
     contaminated: Collection[str]
 
+    @cached_property
+    def earlier_logs(self) -> list[Log]:
+        """Return the logs on this set that the folder held before the sweep."""
+        return logs_on_set(find_logs(self.log_dir)[0], self.question_set)
+
 
 def plan_runs(
     models: Iterable[str], experiments: Iterable[str], effort: str | None, quantiles: bool = False
 ) -> dict[PlannedRun, list[str]]:
     """Return each run once, with the experiments that need it."""
     plan: dict[PlannedRun, list[str]] = {}
-    for model in models:
-        for experiment in experiments:
-            for changes in EXPERIMENTS[experiment]:
-                run = replace(PlannedRun(model, effort, quantiles=quantiles), **changes)
-                served = plan.setdefault(
-                    replace(run, effort=None) if model == BASELINE else run, []
-                )
-                if experiment not in served:
-                    served.append(experiment)
+    for model, experiment in product(models, experiments):
+        for changes in EXPERIMENTS[experiment]:
+            run = replace(PlannedRun(model, effort, quantiles=quantiles), **changes)
+            served = plan.setdefault(replace(run, effort=None) if model == BASELINE else run, [])
+            if experiment not in served:
+                served.append(experiment)
     return plan
 
 
 def check_unchanged(sweep: Sweep, *, with_index: bool) -> None:
     """Raise a `UserError` if the folder's runs would be paid for again instead of resumed."""
     question_set, questions = sweep.question_set, sweep.question_set.argument
-    logs = logs_on_set(sweep.log_dir, question_set)
+    logs = sweep.earlier_logs
     questions_hash = content_hash(question_set.questions)
     name, edition = question_set.name, question_set.edition
     if log := next((log for log in logs if log.edition != edition), None):
@@ -162,9 +166,8 @@ def check_unchanged(sweep: Sweep, *, with_index: bool) -> None:
         if index and searched and searched != index.manifest.content_hash and not is_settled:
             has_news = not sweep.index and uses_news(question_set)
             way_back = f" If it was run without the fetched news, set {NEWS_OFF} to go on with it."
-            raise _changed(
-                f"The index {sweep.index or 'of ' + questions}", log, way_back * has_news
-            )
+            what = f"The index {sweep.index or 'of ' + questions}"
+            raise _changed(what, log, way_back if has_news else "")
         declared = sweep.knowledge_cutoffs.get(spec.model)
         if is_swept and arguments["knowledge_cutoff"] != (declared and str(declared)):
             raise _changed(f"The knowledge cutoff of {spec.model}", log)
@@ -184,7 +187,7 @@ def run_sweep(
     tasks = {run: _task(sweep, run) for run in _distinct(runs)}
     _warn_of_other_token_limits(sweep, tasks)
     # Inspect would take a log for an earlier attempt at its rescored copy, and delete it.
-    has_copies = any("-scored" in log.name for log in find_logs(sweep.log_dir)[0])
+    has_copies = any("-scored" in file.name for file in list_eval_logs(sweep.log_dir))
     with watching_disk(sweep.log_dir):
         _, logs = eval_set(
             list(tasks.values()),
@@ -231,17 +234,16 @@ def estimate_cost(
 def estimate_calls(model: str, calls: int, prompt: str, prices: Prices, basis: str) -> CostEstimate:
     """Return the cost of single calls with prompts like this one, at the provider's own effort."""
     read = round(calls * len(prompt) / CHARACTERS_PER_TOKEN)
-    ends = zip(_REPLY_TOKENS, _REASONING_TOKENS_BY_EFFORT[None], strict=True)
-    written = Range(*(calls * sum(end) for end in ends))
+    each = _sum([_REPLY_TOKENS, _REASONING_TOKENS_BY_EFFORT[None]])
+    written = Range(calls * each.low, calls * each.high)
     price = price_of(model, prices)
     dollars = Range(*(dollars_for(price, read, end) for end in written)) if price else None
     return CostEstimate(model, Range(read, read), written, dollars, basis)
 
 
-def logs_on_set(log_dir: str, question_set: QuestionSet) -> list[Log]:
-    """Return our logs in a folder that were run on this set."""
-    ours = (log for log in find_logs(log_dir)[0] if log.is_ours)
-    questions = question_set.argument
+def logs_on_set(logs: Iterable[Log], question_set: QuestionSet) -> list[Log]:
+    """Return those of our logs that were run on this set."""
+    ours, questions = (log for log in logs if log.is_ours), question_set.argument
     return [log for log in ours if log.header.eval.task_args.get("questions") == questions]
 
 
@@ -274,14 +276,12 @@ def _task(sweep: Sweep, run: PlannedRun) -> Task:
 def _warn_of_other_token_limits(sweep: Sweep, tasks: Mapping[PlannedRun, Task]) -> None:
     """Say which runs are paid for again, as Inspect resumes only a log of the same `max_tokens`."""
     limits: dict[PlannedRun, set[int | None]] = defaultdict(set)
-    for log in logs_on_set(sweep.log_dir, sweep.question_set):
+    for log in sweep.earlier_logs:
         if log.task in _TASK_FUNCTIONS:
-            spec, arguments = log.header.eval, log.header.eval.task_args
+            model, arguments = log.header.eval.model, log.header.eval.task_args
             effort = None if arguments.get("effort") == "default" else arguments.get("effort")
             level = arguments["confidence"], arguments["state_confidence"]
-            run = PlannedRun(
-                spec.model, effort, log.task, *level, arguments.get("quantiles", False)
-            )
+            run = PlannedRun(model, effort, log.task, *level, arguments.get("quantiles", False))
             limits[run].add(log.header.plan.config.max_tokens)
     for run, task in tasks.items():
         if run in limits and task.config.max_tokens not in limits[run]:
@@ -293,16 +293,15 @@ def _warn_of_other_token_limits(sweep: Sweep, tasks: Mapping[PlannedRun, Task]) 
 
 def _trials(log_dir: str) -> dict[tuple[str, str, str, bool], list[LoggedSample]]:
     """Return the paid samples in a folder, by model, task, effort and kind of forecast."""
-    trials: dict[tuple[str, str, str, bool], list[LoggedSample]] = {}
+    trials: dict[tuple[str, str, str, bool], list[LoggedSample]] = defaultdict(list)
     # A log that can't be ranked is no guide either.
     for run in read_runs(find_logs(log_dir)[0], count_errors=True)[0]:
         if not (spec := run.log.header.eval).solver:
             quantiles = run.samples[0].record.asks_quantiles
             # As it was asked for, since a model without the setting was sent none.
             effort = run.config.reasoning_effort or spec.task_args.get("effort", "default")
-            trials.setdefault((spec.model, run.log.task, effort, quantiles), []).extend(
-                one for one in run.samples if one.model_usage and not one.error
-            )
+            paid = (one for one in run.samples if one.model_usage and not one.error)
+            trials[spec.model, run.log.task, effort, quantiles] += paid
     return trials
 
 
@@ -329,15 +328,11 @@ def _estimate(
 
 def _total(own: Sequence[CostEstimate]) -> CostEstimate:
     """Add up the estimates of one model's runs."""
-
-    def add(ranges: Iterable[Range]) -> Range:
-        return Range(*map(sum, zip(*ranges, strict=True)))
-
     return CostEstimate(
         model=own[0].model,
-        input_tokens=add(one.input_tokens for one in own),
-        output_tokens=add(one.output_tokens for one in own),
-        dollars=own[0].dollars and add(one.dollars for one in own if one.dollars),
+        input_tokens=_sum(one.input_tokens for one in own),
+        output_tokens=_sum(one.output_tokens for one in own),
+        dollars=own[0].dollars and _sum(one.dollars for one in own if one.dollars),
         basis=", ".join(dict.fromkeys(one.basis for one in own)),
     )
 
@@ -349,15 +344,14 @@ def _assumed_tokens(run: PlannedRun, questions: Sequence[Question]) -> list[Rang
     setting = Setting(*level, run.task != "zero_shot", int(searches), quantiles=run.quantiles)
     characters = statistics.fmean(len(question_prompt(q, setting)) for q in questions)
     prompt = characters / CHARACTERS_PER_TOKEN + (_TOOL_TOKENS if searches else 0)
+    written = _sum([_REPLY_TOKENS, _REASONING_TOKENS_BY_EFFORT[run.effort]])
     inputs, outputs = [], []
     for end in (0, 1):
         rounds = _SEARCH_ROUNDS[end] if searches else 0
         added_by_a_round = _SEARCHES_A_ROUND[end] * _TOKENS_A_SEARCH[end] + _REPLY_TOKENS[end]
         # Every call sends the earlier rounds again.
         inputs.append((rounds + 1) * (prompt + added_by_a_round * rounds / 2))
-        outputs.append(
-            (rounds + 1) * (_REPLY_TOKENS[end] + _REASONING_TOKENS_BY_EFFORT[run.effort][end])
-        )
+        outputs.append((rounds + 1) * written[end])
     return [Range(*inputs), Range(*outputs)]
 
 
@@ -382,6 +376,10 @@ def _assumptions(runs: Sequence[PlannedRun]) -> str:
         f"rounds of {_span(_SEARCHES_A_ROUND)} searches, each returning {_span(_TOKENS_A_SEARCH)} "
         "tokens. A trial with --limit 20 in the same --log-dir replaces these guesses."
     )
+
+
+def _sum(ranges: Iterable[Range]) -> Range:
+    return Range(*map(sum, zip(*ranges, strict=True)))
 
 
 def _span(values: Range) -> str:

@@ -209,6 +209,7 @@ def test_a_dry_run_costs_the_memory_test_with_no_key_and_writes_nothing():
         (["--questions", "world-2025"], "Leave out --questions"),
         (["--allow-contaminated"], "Leave out --questions"),
         (["--out", "page"], "--report"),
+        (["--log-dir", "memory://logs"], "Give a local --log-dir"),
         (["--model", "openai/gpt-5.4"], "OPENAI_API_KEY"),
         (["--model", "openrouter/openai/gpt-5:online"], "search the web"),
         (["--model", "my/next", "--knowledge-cutoff", "my/next=2099-01"], "too few outcomes"),
@@ -218,6 +219,28 @@ def test_what_cant_work_is_refused_before_any_call(options, advice):
     model = Model("2025-08")
     done = sweep(model, options=options)
     assert done.status == 1 and advice in done.err and model.calls == (0, 0)
+
+
+def test_a_model_that_is_too_new_for_the_kept_set_is_refused_before_its_test():
+    Path("logs/sweep").mkdir(parents=True)
+    kept = json.dumps({"questions": "world-2025", "knowledge_cutoffs": {}})
+    Path("logs/sweep/fresh.json").write_text(kept)
+    model = Model("2025-08")
+    done = sweep(model, options=["--knowledge-cutoff", f"{model.name}=2025-10"])
+    assert done.status == 1 and "This sweep is on world-2025" in done.err
+    assert "knowledge up to 2025-10-31" in done.err and model.calls == (0, 0)
+    assert Path("logs/sweep/fresh.json").read_text() == kept
+
+
+def test_a_retired_name_is_refused_since_no_test_could_clear_it():
+    with on("2026-12-15"):
+        done = sweep("google/gemini-2.5-pro", options=["--dry-run"])
+    assert done.status == 1 and "is retired" in done.err and "--open" in done.err
+
+
+def test_sources_are_refused_without_fresh():
+    done = quantsight("sweep", "--model", "my/model", "--data-dir", "data", "--dry-run")
+    assert done.status == 1 and "for --fresh" in done.err
 
 
 def test_an_earlier_clean_trial_is_resumed_and_any_sweep_can_report():

@@ -7,52 +7,27 @@ import pandas as pd
 
 from quantsight_tasks.analysis import charts
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis import statistics as stats
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.display import TableRow, level_text
 from quantsight_tasks.analysis.logs import SETTINGS
 from quantsight_tasks.analysis.sections import Plot, section
-from quantsight_tasks.analysis.statistics import (
-    ALPHA,
-    DIFFERENCES,
-    answered_rows,
-    headline,
-    holm,
-    in_common,
-    mean_gaps,
-    mean_of,
-    on_log_scale,
-    p_values,
-    ranking_score,
-    score_gaps,
-    share_of,
-    side_by_side,
-    summarise,
-    with_interval,
-)
 
 # An ablation varies one of these, and holds the others.
-_DIMENSIONS = (col.SETTING, col.EFFORT, col.CONFIDENCE, col.STATE_CONFIDENCE, col.QUANTILES)
+_DIMENSIONS = (col.SETTING, col.EFFORT, col.LEVEL, col.PROMPT, col.QUANTILES)
 # The order in which the values of each dimension are shown.
 _ORDER = (
     *SETTINGS,
     "default", "none", "minimal", "low", "medium", "high", "xhigh", "max",
     "inherent", "stated",
 )  # fmt: skip
+_SCORES = (col.COVERAGE, col.MLIS, col.WIS)
+_DIFFERENCES = (col.MLIS_DIFFERENCE, col.WIS_DIFFERENCE)
 
 
 @section(
     "The three settings",
-    [
-        col.NAME,
-        col.SETTING,
-        col.COVERAGE,
-        col.MLIS,
-        col.WIS,
-        col.OTHER,
-        col.MLIS_DIFFERENCE,
-        col.WIS_DIFFERENCE,
-        col.APART,
-    ],
+    [col.NAME, col.SETTING, *_SCORES, col.OTHER, *_DIFFERENCES, col.APART],
     "Each setting is paired with the one before it, question by question. Agentic minus "
     "context is the difference that search makes; below zero, it helps.",
     Plot(
@@ -64,30 +39,30 @@ _ORDER = (
 )
 def settings(board: Board) -> pd.DataFrame:
     rows = _varying(board, col.SETTING)
-    table = summarise(rows, [col.NAME, col.SETTING, col.CONFIDENCE], _scores)
+    table = stats.summarise(rows, [col.NAME, col.SETTING, col.CONFIDENCE], _scores)
     steps = {}
     for name, own in rows.groupby(col.NAME, sort=False):
-        runs: Any = side_by_side(own, list(own[col.SETTING].unique()), by=col.SETTING)
+        runs: Any = stats.side_by_side(own, list(own[col.SETTING].unique()), by=col.SETTING)
         for setting, run in own.groupby(col.SETTING, sort=False):
             if len(before := own[own["order"] < run["order"].iloc[0]]):
                 other = before.loc[before["order"].idxmax(), col.SETTING]
-                gaps = score_gaps(*in_common(runs[setting], runs[other]))
-                steps[name, setting, other] = gaps, ranking_score(run).column
+                gaps = stats.score_gaps(*stats.in_common(runs[setting], runs[other]))
+                steps[name, setting, other] = gaps, stats.ranking_score(run).column
     if table.empty:
         return table
-    corrected = holm(p_values([(gaps[score], gaps) for gaps, score in steps.values()]))
+    corrected = stats.holm(stats.p_values([(gaps[score], gaps) for gaps, score in steps.values()]))
     scores = [score for score in (col.MLIS, col.WIS) if score in table]
-    figures = [name for score in scores for name in with_interval(DIFFERENCES[score])]
+    figures = [name for score in scores for name in stats.with_interval(stats.DIFFERENCES[score])]
     differences = pd.DataFrame(
-        [(*step, *mean_gaps(gaps, scores).values()) for step, (gaps, _) in steps.items()],
+        [(*step, *stats.mean_gaps(gaps, scores).values()) for step, (gaps, _) in steps.items()],
         columns=[col.NAME, col.SETTING, col.OTHER, *figures],
-    ).assign(**{col.APART: pd.array(corrected <= ALPHA, dtype="boolean")})
+    ).assign(**{col.APART: pd.array(corrected <= stats.ALPHA, dtype="boolean")})
     return table.merge(differences, how="left", on=[col.NAME, col.SETTING]).fillna({col.OTHER: ""})
 
 
 @section(
     "Reasoning effort",
-    [col.NAME, col.EFFORT, col.COVERAGE, col.MLIS, col.WIS],
+    [col.NAME, col.EFFORT, *_SCORES],
     "",
     Plot(
         partial(charts.by_variant, varied=col.EFFORT),
@@ -96,7 +71,8 @@ def settings(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def effort(board: Board) -> pd.DataFrame:
-    return summarise(_varying(board, col.EFFORT), [col.NAME, col.EFFORT, col.CONFIDENCE], _scores)
+    rows = _varying(board, col.EFFORT)
+    return stats.summarise(rows, [col.NAME, col.EFFORT, col.CONFIDENCE], _scores)
 
 
 @section(
@@ -111,16 +87,13 @@ def effort(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def confidence(board: Board) -> pd.DataFrame:
-
     def figures(rows: pd.DataFrame) -> TableRow:
-        replied = answered_rows(rows)
-        lower, upper = on_log_scale(replied, col.LOWER, col.UPPER)
-        return _scores(rows) | mean_of(col.WIDTH, upper - lower, replied)
+        replied = stats.answered_rows(rows)
+        lower, upper = stats.on_log_scale(replied, col.LOWER, col.UPPER)
+        return _scores(rows) | stats.mean_of(col.WIDTH, upper - lower, replied)
 
-    rows = _varying(board, col.CONFIDENCE)
-    return summarise(
-        rows.assign(**{col.LEVEL: rows["varied"]}), [col.NAME, col.LEVEL, col.CONFIDENCE], figures
-    )
+    rows = _varying(board, col.LEVEL)
+    return stats.summarise(rows, [col.NAME, col.LEVEL, col.CONFIDENCE], figures)
 
 
 @section(
@@ -131,12 +104,12 @@ def confidence(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def nesting(board: Board) -> pd.DataFrame:
-    return summarise(_varying(board, col.CONFIDENCE), [col.NAME], _nested)
+    return stats.summarise(_varying(board, col.LEVEL), [col.NAME], _nested)
 
 
 @section(
     "Stated against inherent confidence",
-    [col.NAME, col.PROMPT, col.COVERAGE, col.MLIS, col.WIS],
+    [col.NAME, col.PROMPT, *_SCORES],
     "",
     Plot(
         partial(charts.by_variant, varied=col.PROMPT),
@@ -146,45 +119,35 @@ def nesting(board: Board) -> pd.DataFrame:
     spans_boards=True,
 )
 def inherent(board: Board) -> pd.DataFrame:
-    rows = _varying(board, col.STATE_CONFIDENCE)
-    return summarise(
-        rows.assign(**{col.PROMPT: rows["varied"]}), [col.NAME, col.PROMPT, col.CONFIDENCE], _scores
-    )
+    rows = _varying(board, col.PROMPT)
+    return stats.summarise(rows, [col.NAME, col.PROMPT, col.CONFIDENCE], _scores)
 
 
 def _varying(board: Board, dimension: str) -> pd.DataFrame:
     """Return the rows of runs that differ in `dimension` alone, each group under one `name`."""
+    runs = board.study_rows.drop_duplicates(col.RUN).copy()
+    runs[col.LEVEL] = runs[col.CONFIDENCE].map(level_text)
+    runs[col.PROMPT] = runs[col.STATE_CONFIDENCE].map({True: "stated", False: "inherent"})
+    runs[col.QUANTILES] = runs[col.QUANTILES].map({True: "quantiles", False: "intervals"})
     held = [column for column in _DIMENSIONS if column != dimension]
-    runs = board.study_rows.drop_duplicates(col.RUN)
-    runs = runs[runs.groupby([col.FORECASTER, *held])[dimension].transform("nunique") > 1]
-    if runs.empty:
-        return runs.assign(varied="")
-    texts = {
-        col.SETTING: runs[col.SETTING],
-        col.EFFORT: runs[col.EFFORT],
-        col.CONFIDENCE: runs[col.CONFIDENCE].map(level_text),
-        col.STATE_CONFIDENCE: runs[col.STATE_CONFIDENCE].map({True: "stated", False: "inherent"}),
-        col.QUANTILES: runs[col.QUANTILES].map({True: "quantiles", False: "intervals"}),
-    }
-    names = runs[col.FORECASTER]
+    runs = runs[runs.groupby([col.FORECASTER, *held])[dimension].transform("nunique") > 1].copy()
+    runs[col.NAME] = runs[col.FORECASTER]
     for column in held:
         if runs[column].nunique() > 1:
-            names = names + ", " + texts[column]
-    named = pd.DataFrame({col.RUN: runs[col.RUN], col.NAME: names, "varied": texts[dimension]})
-    named["order"] = (
-        runs[dimension] if dimension == col.CONFIDENCE else named["varied"].map(_display_order)
-    )
+            runs[col.NAME] += ", " + runs[column]
+    runs["order"] = runs[col.CONFIDENCE] if dimension == col.LEVEL else runs[dimension].map(_place)
+    named = runs[[col.RUN, col.NAME, col.LEVEL, col.PROMPT, "order"]]
     rows = board.study_rows.drop(columns=col.NAME).merge(named, on=col.RUN)
-    return rows.sort_values(["order", "varied", col.NAME], kind="stable")
+    return rows.sort_values(["order", dimension, col.NAME], kind="stable")
 
 
-def _display_order(text: str) -> int:
+def _place(text: str) -> int:
     first = text.partition(",")[0]
     return _ORDER.index(first) if first in _ORDER else len(_ORDER)
 
 
 def _scores(rows: pd.DataFrame) -> TableRow:
-    return headline(rows) | _whose(rows)
+    return stats.headline(rows) | _whose(rows)
 
 
 def _whose(rows: pd.DataFrame) -> TableRow:
@@ -197,14 +160,13 @@ def _nested(rows: pd.DataFrame) -> TableRow:
         columns=col.CONFIDENCE,
         values=[col.LOWER, col.UPPER],
     ).dropna()
-    lower, upper = (
-        bounds[side].sort_index(axis="columns").to_numpy() for side in (col.LOWER, col.UPPER)
-    )
+    bounds = bounds.sort_index(axis="columns")
+    lower, upper = bounds[col.LOWER].to_numpy(), bounds[col.UPPER].to_numpy()
     nests = ((lower[:, 1:] <= lower[:, :-1]) & (upper[:, 1:] >= upper[:, :-1])).all(axis=1)
     compared = bounds.index.to_frame(index=False)
     return {
-        col.LEVELS: ", ".join(rows["varied"].unique()),
+        col.LEVELS: ", ".join(rows[col.LEVEL].unique()),
         col.QUESTIONS: compared[col.SAMPLE_ID].nunique(),
-        **share_of(col.NESTED, nests, compared),
+        **stats.share_of(col.NESTED, nests, compared),
         **_whose(rows),
     }

@@ -7,21 +7,11 @@ import pandas as pd
 
 from quantsight_tasks.analysis import charts
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis import statistics as stats
 from quantsight_tasks.analysis.boards import Board
 from quantsight_tasks.analysis.display import TableRow
 from quantsight_tasks.analysis.misses import unit_slips
 from quantsight_tasks.analysis.sections import Plot, section
-from quantsight_tasks.analysis.statistics import (
-    answered_rows,
-    headline,
-    mean_of,
-    means_of,
-    on_log_scale,
-    ratio_of,
-    scaled_scores,
-    share_of,
-    summarise,
-)
 from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.replies.intervals import LEVELS
 from quantsight_tasks.scores import (
@@ -48,6 +38,9 @@ _ANSWER_COLUMNS = [
     col.LOG,
 ]  # fmt: skip
 _QUANTILE_COLUMNS = [*col.AT_LEVEL.values(), col.WIS, col.SCALED_WIS]
+_SCORES = (col.COVERAGE, col.WIS, col.MLIS)
+_PENALTIES = (col.TOO_LOW, col.TOO_HIGH, col.NO_ANSWER)
+_MISS = (col.LOWER, col.UPPER, col.TRUTH)
 
 
 @section(
@@ -60,11 +53,11 @@ _QUANTILE_COLUMNS = [*col.AT_LEVEL.values(), col.WIS, col.SCALED_WIS]
 def kinds(board: Board) -> pd.DataFrame:
 
     def figures(rows: pd.DataFrame) -> TableRow:
-        return headline(rows) | share_of(col.ANSWERED, rows[col.ANSWERED], rows)
+        return stats.headline(rows) | stats.share_of(col.ANSWERED, rows[col.ANSWERED], rows)
 
     rows = board.rows[board.rows[col.KIND] != ""]
     scheduled_first = rows.sort_values(col.KIND, ascending=False, kind="stable")
-    return summarise(scheduled_first, [col.NAME, col.KIND], figures)
+    return stats.summarise(scheduled_first, [col.NAME, col.KIND], figures)
 
 
 @section(
@@ -77,7 +70,7 @@ def kinds(board: Board) -> pd.DataFrame:
 def answers(board: Board) -> pd.DataFrame:
     """Return a row for each question, run and epoch, with the best run first on each question."""
     ranks = {name: rank for rank, name in enumerate(board.rows[col.NAME].unique())}
-    lower, upper = on_log_scale(board.forecasts, col.LOWER, col.UPPER)
+    lower, upper = stats.on_log_scale(board.forecasts, col.LOWER, col.UPPER)
     rows = board.forecasts.assign(
         middle=(lower + upper) / 2,
         question_place=pd.factorize(board.forecasts[col.SAMPLE_ID])[0],
@@ -92,7 +85,7 @@ def answers(board: Board) -> pd.DataFrame:
 
 @section(
     "What WIS is made of",
-    [col.NAME, col.WIS, col.SPREAD, col.TOO_LOW, col.TOO_HIGH, col.NO_ANSWER],
+    [col.NAME, col.WIS, col.SPREAD, *_PENALTIES],
     "Spread is the WIS that a forecast would get if the truth were its median.",
     Plot(
         charts.score_parts,
@@ -102,20 +95,12 @@ def answers(board: Board) -> pd.DataFrame:
     needs_quantiles=True,
 )
 def wis_parts(board: Board) -> pd.DataFrame:
-    return summarise(board.rows, [col.NAME], _wis_parts)
+    return stats.summarise(board.rows, [col.NAME], _wis_parts)
 
 
 @section(
     "What MLIS is made of",
-    [
-        col.NAME,
-        col.WIDTH,
-        col.TOO_LOW,
-        col.TOO_HIGH,
-        col.NO_ANSWER,
-        col.NEEDED_FLOOR,
-        col.FLOOR_SHARE_OF_MLIS,
-    ],
+    [col.NAME, col.WIDTH, *_PENALTIES, col.NEEDED_FLOOR, col.FLOOR_SHARE_OF_MLIS],
     "A score needs the log floor where the lower bound or the truth is below the quantity's "
     "smallest step.",
     Plot(
@@ -126,7 +111,7 @@ def wis_parts(board: Board) -> pd.DataFrame:
     ),
 )
 def score_parts(board: Board) -> pd.DataFrame:
-    return summarise(board.rows, [col.NAME], _parts)
+    return stats.summarise(board.rows, [col.NAME], _parts)
 
 
 @section(
@@ -145,7 +130,7 @@ def score_parts(board: Board) -> pd.DataFrame:
     ),
 )
 def width_and_error(board: Board) -> pd.DataFrame:
-    rows = answered_rows(board.rows)
+    rows = stats.answered_rows(board.rows)
     # Of the bounds alone: a truth or a log floor would give one fixed interval many widths.
     size = rows[col.LOWER].abs() / 2 + rows[col.UPPER].abs() / 2
     widths = (rows[col.UPPER] / size - rows[col.LOWER] / size).fillna(0).round(9)
@@ -156,17 +141,16 @@ def width_and_error(board: Board) -> pd.DataFrame:
         return {
             col.QUESTIONS: group[col.SAMPLE_ID].nunique(),
             col.WIDTH_TO_SIZE: group[col.WIDTH_TO_SIZE].median(),
-            **mean_of(col.LOG_ERROR, _log_errors(group), group),
+            **stats.mean_of(col.LOG_ERROR, _log_errors(group), group),
         }
 
-    return _in_rank_order(
-        summarise(rows.sort_values(col.FIFTH), [col.NAME, col.FIFTH], figures), board
-    )
+    table = stats.summarise(rows.sort_values(col.FIFTH), [col.NAME, col.FIFTH], figures)
+    return _in_rank_order(table, board)
 
 
 @section(
     "By number of iterations",
-    [col.NAME, col.ITERATIONS, col.QUESTIONS, col.COVERAGE, col.WIS, col.MLIS],
+    [col.NAME, col.ITERATIONS, col.QUESTIONS, *_SCORES],
     "A direct answer is one iteration, and each round of search adds one.",
     Plot(
         charts.iterations,
@@ -183,12 +167,12 @@ def iterations(board: Board) -> pd.DataFrame:
     rows = board.rows[board.rows[col.TASK] == "agentic"].sort_values(col.ITERATIONS, kind="stable")
     models = rows[rows[col.MODEL] != BASELINE]
     pooled = (models if len(models) else rows).assign(**{col.NAME: charts.ALL_MODELS})
-    return summarise(pd.concat([pooled, rows]), [col.NAME, col.ITERATIONS])
+    return stats.summarise(pd.concat([pooled, rows]), [col.NAME, col.ITERATIONS])
 
 
 @section(
     "By size of the truth",
-    [col.NAME, col.MAGNITUDE, col.QUESTIONS, col.COVERAGE, col.WIS, col.MLIS],
+    [col.NAME, col.MAGNITUDE, col.QUESTIONS, *_SCORES],
     "The outcome decides the band, so surprises gather in the highest and the lowest. Even a "
     "calibrated forecaster can look worse there: compare models within a band.",
     Plot(
@@ -207,22 +191,12 @@ def iterations(board: Board) -> pd.DataFrame:
 def magnitudes(board: Board) -> pd.DataFrame:
     rows = board.rows.assign(**{col.MAGNITUDE: board.rows[col.TRUTH].map(magnitude)})
     by_size = rows.sort_values(col.MAGNITUDE, key=lambda bands: bands.map(MAGNITUDES.index))
-    return _in_rank_order(summarise(by_size, [col.NAME, col.MAGNITUDE]), board)
+    return _in_rank_order(stats.summarise(by_size, [col.NAME, col.MAGNITUDE]), board)
 
 
 @section(
     "By domain",
-    [
-        col.NAME,
-        col.DOMAIN,
-        col.QUESTIONS,
-        col.SHARE,
-        col.COVERAGE,
-        col.WIS,
-        col.MLIS,
-        col.SCALED_WIS,
-        col.SCALED_MLIS,
-    ],
+    [col.NAME, col.DOMAIN, col.QUESTIONS, col.SHARE, *_SCORES, col.SCALED_WIS, col.SCALED_MLIS],
     "",
     Plot(
         charts.by_domain,
@@ -236,75 +210,51 @@ def domains(board: Board) -> pd.DataFrame:
     asked = board.rows[col.SAMPLE_ID].nunique()
 
     def figures(rows: pd.DataFrame) -> TableRow:
-        return (
-            headline(rows)
-            | {col.SHARE: rows[col.SAMPLE_ID].nunique() / asked}
-            | scaled_scores(rows)
-        )
+        share = rows[col.SAMPLE_ID].nunique() / asked
+        return stats.headline(rows) | {col.SHARE: share} | stats.scaled_scores(rows)
 
-    table = summarise(board.rows, [col.NAME, col.DOMAIN], figures)
+    table = stats.summarise(board.rows, [col.NAME, col.DOMAIN], figures)
     return table.sort_values([col.SHARE, col.DOMAIN], ascending=[False, True]) if asked else table
 
 
 @section(
     "The worst misses",
-    [
-        col.NAME,
-        col.QUESTION,
-        col.LOWER,
-        col.UPPER,
-        col.TRUTH,
-        col.WIS,
-        col.MLIS,
-        col.UNIT_SLIP,
-        col.SAMPLE_ID,
-    ],
+    [col.NAME, col.QUESTION, *_MISS, col.WIS, col.MLIS, col.UNIT_SLIP, col.SAMPLE_ID],
     "Each model's ten misses with the highest {score}.",
 )
 def worst_misses(board: Board) -> pd.DataFrame:
-    rows = answered_rows(board.rows)
+    rows = stats.answered_rows(board.rows)
     score = board.score.column
     misses = rows[rows[col.COVERAGE] == 0].sort_values(score, ascending=False, kind="stable")
+    worst = misses.groupby(col.NAME).head(_MISSES_PER_RUN)
     # `score` is the released name of this table's MLIS.
-    worst = misses.assign(**{col.SCORE: misses[col.MLIS]}).groupby(col.NAME).head(_MISSES_PER_RUN)
-    slips = unit_slips(worst)
-    columns = [
-        col.NAME,
-        col.QUESTION,
-        col.UNIT,
-        col.LOWER,
-        col.UPPER,
-        col.TRUTH,
-        col.SCORE,
-        *dict.fromkeys([col.MLIS, score]),
-        col.UNIT_SLIP,
-    ]
-    return worst.assign(**{col.UNIT_SLIP: slips})[[*columns, col.LOG, col.SAMPLE_ID, col.EPOCH]]
+    worst = worst.assign(**{col.SCORE: worst[col.MLIS]})
+    worst[col.UNIT_SLIP] = unit_slips(worst)
+    scores = dict.fromkeys([col.SCORE, col.MLIS, score])
+    place = [col.LOG, col.SAMPLE_ID, col.EPOCH]
+    return worst[[col.NAME, col.QUESTION, col.UNIT, *_MISS, *scores, col.UNIT_SLIP, *place]]
 
 
 def _parts(rows: pd.DataFrame) -> TableRow:
-    lower, upper, truth = on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH)
+    lower, upper, truth = stats.on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH)
     terms = interval_score_parts(lower, upper, truth, rows[col.CONFIDENCE])
     parts: TableRow = {
-        col.WIDTH: terms.width,
-        col.TOO_LOW: terms.too_low,
-        col.TOO_HIGH: terms.too_high,
+        col.WIDTH: np.nan_to_num(terms.width),
+        col.TOO_LOW: np.nan_to_num(terms.too_low),
+        col.TOO_HIGH: np.nan_to_num(terms.too_high),
+        col.NO_ANSWER: rows[col.MLIS] * (1 - rows[col.ANSWERED]),
     }
-    parts[col.NO_ANSWER] = rows[col.MLIS] * (1 - rows[col.ANSWERED])
-    figures = mean_of(col.MLIS, rows[col.MLIS], rows)
-    for name, values in parts.items():
-        figures |= mean_of(name, np.nan_to_num(values), rows)
     floored = np.minimum(rows[col.LOWER], rows[col.TRUTH]) < rows[col.LOG_FLOOR]
     return {
-        **figures,
-        **share_of(col.NEEDED_FLOOR, floored, rows),
-        **ratio_of(col.FLOOR_SHARE_OF_MLIS, rows[col.MLIS] * floored, rows[col.MLIS], rows),
+        **stats.means_of(rows.assign(**parts), [col.MLIS, *parts]),
+        **stats.share_of(col.NEEDED_FLOOR, floored, rows),
+        **stats.ratio_of(col.FLOOR_SHARE_OF_MLIS, rows[col.MLIS] * floored, rows[col.MLIS], rows),
     }
 
 
 def _wis_parts(rows: pd.DataFrame) -> TableRow:
-    nine = np.transpose(on_log_scale(rows, *col.AT_LEVEL.values()))
-    median, truth = on_log_scale(rows, col.AT_LEVEL[0.5], col.TRUTH)
+    nine = np.transpose(stats.on_log_scale(rows, *col.AT_LEVEL.values()))
+    median, truth = stats.on_log_scale(rows, col.AT_LEVEL[0.5], col.TRUTH)
     spread = weighted_interval_score(nine, median, LEVELS)
     penalty = rows[col.WIS] - spread
     parts: TableRow = {
@@ -313,7 +263,7 @@ def _wis_parts(rows: pd.DataFrame) -> TableRow:
         col.TOO_HIGH: penalty.where(truth < median, 0),
         col.NO_ANSWER: rows[col.WIS].where(np.isnan(spread), 0),
     }
-    return means_of(rows.assign(**parts), [col.WIS, *parts])
+    return stats.means_of(rows.assign(**parts), [col.WIS, *parts])
 
 
 def _log_errors(rows: pd.DataFrame) -> Floats:
@@ -322,7 +272,7 @@ def _log_errors(rows: pd.DataFrame) -> Floats:
     The plain midpoint and that of the logarithms part as an interval widens, so to pick one would
     give the wide intervals of some forecasters an error of our own making. All between them counts.
     """
-    lower, upper, truth = on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH)
+    lower, upper, truth = stats.on_log_scale(rows, col.LOWER, col.UPPER, col.TRUTH)
     plain = smooth_log(rows[col.LOWER] / 2 + rows[col.UPPER] / 2, rows[col.LOG_FLOOR])
     least, most = np.sort([plain, (lower + upper) / 2], axis=0)
     errors: Floats = np.abs(truth - np.clip(truth, least, most))

@@ -1,32 +1,13 @@
 """Makes the sections that set runs against one another, and say how far an open set has come."""
 
-import math
-
 import pandas as pd
 
 from quantsight_tasks.analysis import charts
 from quantsight_tasks.analysis import columns as col
+from quantsight_tasks.analysis import statistics as stats
 from quantsight_tasks.analysis.boards import Board, best_first, days_after_cutoff
 from quantsight_tasks.analysis.display import TableRow
 from quantsight_tasks.analysis.sections import Plot, section
-from quantsight_tasks.analysis.statistics import (
-    ALPHA,
-    answered_rows,
-    headline,
-    holm,
-    mean_gaps,
-    mean_of,
-    means_of,
-    on_log_scale,
-    p_values,
-    paired_tests,
-    possible_ranks,
-    ranking_score,
-    scaled_scores,
-    share_of,
-    skill_of,
-    summarise,
-)
 from quantsight_tasks.clock import utc_today
 from quantsight_tasks.defaults import BASELINE
 from quantsight_tasks.guards.contamination import worst_status
@@ -89,7 +70,9 @@ def leaderboard(board: Board) -> pd.DataFrame:
 )
 def open_questions(board: Board) -> pd.DataFrame:
     """Return what is known of each run without any outcome. An ordinary set has no rows."""
-    return summarise(board.forecasts, [col.NAME], _progress) if board.is_open else pd.DataFrame()
+    if not board.is_open:
+        return pd.DataFrame()
+    return stats.summarise(board.forecasts, [col.NAME], _progress)
 
 
 @section(
@@ -100,9 +83,7 @@ def open_questions(board: Board) -> pd.DataFrame:
 )
 def held_questions(board: Board) -> pd.DataFrame:
     questions = board.forecasts.drop_duplicates(col.SAMPLE_ID)
-    held = questions.loc[
-        questions[col.HELD] != "", [col.SAMPLE_ID, col.QUESTION, col.DUE, col.HELD]
-    ]
+    held = questions[questions[col.HELD] != ""][[col.SAMPLE_ID, col.QUESTION, col.DUE, col.HELD]]
     return held.rename(columns={col.HELD: col.CAUSE, col.SAMPLE_ID: col.ID})
 
 
@@ -140,16 +121,17 @@ def common_questions(board: Board) -> pd.DataFrame:
 )
 def paired_differences(board: Board) -> pd.DataFrame:
     """Return each run minus each one below it, and minus like runs on other parts of the set."""
+    tests = stats.paired_tests(board.rows, board.like_runs_elsewhere())
     return pd.DataFrame(
         {
             col.NAME: name,
             col.OTHER: other,
             col.QUESTIONS: len(gaps),
-            **mean_gaps(gaps, board.score.compared),
-            col.APART: p_value <= ALPHA,
+            **stats.mean_gaps(gaps, board.score.compared),
+            col.APART: p_value <= stats.ALPHA,
             col.P_VALUE: p_value,
         }
-        for name, other, gaps, p_value in paired_tests(board.rows, board.like_runs_elsewhere())
+        for name, other, gaps, p_value in tests
     )
 
 
@@ -174,10 +156,10 @@ def cost(board: Board) -> pd.DataFrame:
             **{column: int(rows[column].sum()) for column in _TOKENS},
             col.COST: _total_cost(rows),
             col.COST_PER_1000: _total_cost(rows) / len(rows) * 1000,
-            **means_of(scored, [col.MLIS, board.score.column]),
+            **stats.means_of(scored, [col.MLIS, board.score.column]),
         }
 
-    table = summarise(board.forecasts, [col.NAME], figures)
+    table = stats.summarise(board.forecasts, [col.NAME], figures)
     return table.sort_values(board.score.column, kind="stable")
 
 
@@ -189,7 +171,7 @@ def cost(board: Board) -> pd.DataFrame:
     Plot(charts.skill, "To the right of zero, a model beats the baseline."),
 )
 def skill(board: Board) -> pd.DataFrame:
-    return summarise(_beside_baseline(board), [col.NAME], _skill)
+    return stats.summarise(_beside_baseline(board), [col.NAME], _skill)
 
 
 @section(
@@ -198,16 +180,15 @@ def skill(board: Board) -> pd.DataFrame:
     "A cluster's questions move together, so these figures have no interval.",
 )
 def skill_by_cluster(board: Board) -> pd.DataFrame:
-    rows = _beside_baseline(board)
-    return summarise(rows.sort_values(col.CLUSTER, kind="stable"), [col.NAME, col.CLUSTER], _skill)
+    rows = _beside_baseline(board).sort_values(col.CLUSTER, kind="stable")
+    return stats.summarise(rows, [col.NAME, col.CLUSTER], _skill)
 
 
 def baseline_rows(board: Board) -> pd.DataFrame:
     """Return the rows of the baseline's agentic run that shares most questions with the board."""
-    if board.first[col.TASK] == "agentic" and not board.first[col.WEB_SEARCH]:
-        alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES, col.INDEX_HASH)
-    else:
-        alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES)
+    searches_index = board.first[col.TASK] == "agentic" and not board.first[col.WEB_SEARCH]
+    index = [col.INDEX_HASH] if searches_index else []
+    alike = board.rows_sharing(col.CONFIDENCE, col.QUANTILES, *index)
     baselines = alike[
         (alike[col.FORECASTER] == BASELINE)
         & (alike[col.TASK] == "agentic")
@@ -227,31 +208,32 @@ def _ranked(
     """Return the leaderboard of `rows`. Its tests are corrected for those against `others` too."""
     if rows.empty:
         return pd.DataFrame()
-    table = summarise(rows, [col.NAME], lambda run: _figures(run, suspects))
-    table.insert(0, col.RANK, table[ranking_score(rows).column].rank(method="min").astype(int))
+    table = stats.summarise(rows, [col.NAME], lambda run: _figures(run, suspects))
+    ranks = table[stats.ranking_score(rows).column].rank(method="min")
+    table.insert(0, col.RANK, ranks.astype(int))
     names = list(table[col.NAME])
     wins = [
         (pair.name, pair.other)
-        for pair in paired_tests(rows, others)
-        if pair.p_value <= ALPHA and pair.other in names
+        for pair in stats.paired_tests(rows, others)
+        if pair.p_value <= stats.ALPHA and pair.other in names
     ]
-    table[col.BEST_RANK], table[col.WORST_RANK] = possible_ranks(names, wins)
+    table[col.BEST_RANK], table[col.WORST_RANK] = stats.possible_ranks(names, wins)
     table[col.BEATS_REFERENCE] = _differ_from_reference(rows) & (table[col.REFERENCE_SKILL] > 0)
     return table
 
 
 def _figures(rows: pd.DataFrame, suspects: set[str]) -> TableRow:
-    replied, first, score = answered_rows(rows), rows.iloc[0], ranking_score(rows)
+    replied, first, score = stats.answered_rows(rows), rows.iloc[0], stats.ranking_score(rows)
     suspected = first[col.NAME] in suspects
     status = worst_status(rows[col.CONTAMINATION].unique())
     return {
-        **headline(rows),
-        **share_of(col.ANSWERED, rows[col.ANSWERED], rows),
-        **share_of(col.COVERAGE_ANSWERED, replied[col.COVERAGE], replied),
-        **mean_of(col.MLIS_ANSWERED, replied[col.MLIS], replied),
-        **scaled_scores(rows),
-        **skill_of(col.REFERENCE_SKILL, rows, score.of_reference),
-        **means_of(rows, [col.REFERENCE_MLIS, score.of_reference]),
+        **stats.headline(rows),
+        **stats.share_of(col.ANSWERED, rows[col.ANSWERED], rows),
+        **stats.share_of(col.COVERAGE_ANSWERED, replied[col.COVERAGE], replied),
+        **stats.mean_of(col.MLIS_ANSWERED, replied[col.MLIS], replied),
+        **stats.scaled_scores(rows),
+        **stats.skill_of(col.REFERENCE_SKILL, rows, score.of_reference),
+        **stats.means_of(rows, [col.REFERENCE_MLIS, score.of_reference]),
         col.TOKENS: int(rows[col.TOKENS].sum()),
         col.COST: _total_cost(rows),
         col.CONTAMINATION: "suspected" if suspected and status != "contaminated" else status,
@@ -266,23 +248,23 @@ def _figures(rows: pd.DataFrame, suspects: set[str]) -> TableRow:
 
 def _differ_from_reference(rows: pd.DataFrame) -> "pd.Series[bool]":
     """Return for each run whether its score clearly differs from the reference's."""
-    score = ranking_score(rows)
+    score = stats.ranking_score(rows)
     runs = (run.dropna(subset=score.of_reference) for _, run in rows.groupby(col.NAME, sort=False))
-    found = p_values([(run[score.column] - run[score.of_reference], run) for run in runs])
-    return pd.Series(holm(found) <= ALPHA)
+    found = stats.p_values([(run[score.column] - run[score.of_reference], run) for run in runs])
+    return pd.Series(stats.holm(found) <= stats.ALPHA)
 
 
 def _progress(rows: pd.DataFrame) -> TableRow:
     questions = rows.drop_duplicates(col.SAMPLE_ID)
-    lower, upper = on_log_scale(answered_rows(rows), col.LOWER, col.UPPER)
+    lower, upper = stats.on_log_scale(stats.answered_rows(rows), col.LOWER, col.UPPER)
     pending = questions[questions[col.STATUS] == "pending"]
     due = list(pending[col.DUE].dropna())
     today = utc_today().isoformat()
     return {
         col.QUESTIONS: len(questions),
         **{name: int((questions[col.STATUS] == name).sum()) for name in _STATUSES},
-        **share_of(col.ANSWERED, rows[col.ANSWERED], rows),
-        col.MEDIAN_WIDTH: pd.Series(upper - lower).median() if len(lower) else math.nan,
+        **stats.share_of(col.ANSWERED, rows[col.ANSWERED], rows),
+        col.MEDIAN_WIDTH: pd.Series(upper - lower).median(),
         col.TIMING: _timing(rows),
         col.NOTES: rows[col.NOTES].iloc[0],
         col.OVERDUE: sum(day <= today for day in due),
@@ -309,20 +291,17 @@ def _total_cost(rows: pd.DataFrame) -> float:
 
 
 def _beside_baseline(board: Board) -> pd.DataFrame:
-    baseline, score = baseline_rows(board), board.score.column
+    baseline, score, rival = baseline_rows(board), board.score.column, board.score.of_baseline
     rows = board.rows[~board.rows[col.RUN].isin(baseline[col.RUN])]
     scores = rows[col.SAMPLE_ID].map(baseline.groupby(col.SAMPLE_ID)[score].mean())
-    rows = rows[[col.NAME, col.CLUSTER, col.SAMPLE_ID, col.QUANTILES, score]].assign(
-        baseline=scores
-    )
-    return rows.dropna(subset="baseline")
+    rows = rows[[col.NAME, col.CLUSTER, col.SAMPLE_ID, col.QUANTILES, score]]
+    return rows.assign(**{rival: scores}).dropna(subset=rival)
 
 
 def _skill(rows: pd.DataFrame) -> TableRow:
-    score = ranking_score(rows)
+    score = stats.ranking_score(rows)
     return {
         col.QUESTIONS: rows[col.SAMPLE_ID].nunique(),
-        **skill_of(col.SKILL, rows, "baseline"),
-        **mean_of(score.column, rows[score.column], rows),
-        **mean_of(score.of_baseline, rows["baseline"], rows),
+        **stats.skill_of(col.SKILL, rows, score.of_baseline),
+        **stats.means_of(rows, [score.column, score.of_baseline]),
     }
