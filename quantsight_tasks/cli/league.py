@@ -23,6 +23,7 @@ from quantsight_tasks.progress import say
 if TYPE_CHECKING:
     from quantsight_tasks.league.standings import Standings
     from quantsight_tasks.league.verifying import Proof
+    from quantsight_tasks.sets.rounds import Entry, Round
 
 app = typer.Typer(
     help="Run a standing league in a folder.\n\nExample: quantsight league run my-league",
@@ -38,15 +39,23 @@ def init(
     model: Annotated[list[str] | None, typer.Option(help="An entrant. Repeatable.")] = None,
     catalogue: options.Catalogues = None,
     source: options.Sources = None,
+    workflows: Annotated[
+        bool, typer.Option("--workflows", help="Only renew an existing league's workflows.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a league's settings, and a GitHub Actions workflow that runs it.
+    """Write a league's settings, and GitHub Actions workflows that run it and check entries.
 
     Example: quantsight league init my-league --model openai/gpt-5.4 --model quantsight/baseline
     """
-    from quantsight_tasks.league.settings import start_league
+    from quantsight_tasks.league.settings import renew_workflows, start_league
 
-    settings = start_league(league, model or [], catalogue or [], source or [])
+    if not workflows:
+        settings = start_league(league, model or [], catalogue or [], source or [])
+    elif model or catalogue or source:
+        raise UserError("--workflows changes no setting. Give it alone, and edit league.toml.")
+    else:
+        settings = renew_workflows(league)
     if as_json:
         print_json(settings.model_dump(mode="json"))
     for name in (name for name in model or [] if not is_listed(name)):
@@ -65,10 +74,13 @@ def run(
 ) -> None:
     """Seal, resolve, open and ask as far as is due, and write the site. Run it daily.
 
+    It first enters the files that pull requests have added to entries/, if their round is still
+    open, and notes each in entries/receipts.json. A file that it refuses fails one run, no more.
+
     Example: quantsight league run my-league
     """
     from quantsight_tasks.league.daily import locked, run_league
-    from quantsight_tasks.league.settings import read_settings
+    from quantsight_tasks.league.settings import advice_on_entering, read_settings
     from quantsight_tasks.league.site import PAGE, write_site
 
     if replay and replay >= utc_today():
@@ -78,6 +90,8 @@ def run(
         failures = run_league(league, settings, replay, data_dir)
         boards = write_site(league, settings)
     say(f"Wrote {league / PAGE}")
+    if advice := advice_on_entering(league, settings):
+        say(advice)
     finish(boards, failures, as_json)
 
 
@@ -100,16 +114,63 @@ def submit(
     from quantsight_tasks.league.daily import locked, noting
     from quantsight_tasks.league.settings import read_settings
     from quantsight_tasks.league.site import write_site
-    from quantsight_tasks.league.submitting import submit_file
+    from quantsight_tasks.league.submitting import read_entry
     from quantsight_tasks.sets.rounds import stamp
 
     now, settings, failures = datetime.now(UTC), read_settings(league), list[str]()
     with locked(league):
         chosen = options.read_where(where)
-        round, entry = submit_file(league, settings, file, chosen, name, kind, note, now)
+        round, entry, remarks = read_entry(league, settings, file, chosen, name, kind, note, now)
+        for remark in remarks:
+            say(remark)
+        if entry.name in round.entries():
+            say(f"This replaces the earlier file of {entry.name}.")
+        round.enter(entry)
         with noting(failures, "The file is entered, but it has no witness yet"):
             stamp(round, settings.timestamp_authority)
         write_site(league, settings)
+    _print_entry(round, entry, as_json)
+    if failures:
+        raise UserError(failures[0])
+
+
+@app.command()
+def check(
+    league: Folder,
+    file: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="The filled sheet.")
+    ] = None,
+    user: Annotated[str | None, typer.Option(help="Its author's user name on GitHub.")] = None,
+    commit: Annotated[
+        str | None, typer.Option(help="Check all that merging this would change, and no FILE.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say what is wrong with an entry for a pull request, in a clone. It writes nothing.
+
+    The request adds or edits one file of at most 10 MB, entries/DAY/USER.csv, where DAY is the open
+    round's. Any format that `submit` reads will do. The entrant is called @USER.
+
+    Example: quantsight league check . sheet.csv --user octocat
+    """
+    from quantsight_tasks.league.pull_requests import RECEIPTS_FILE, check_file, check_request
+    from quantsight_tasks.league.settings import read_settings
+
+    if file and not commit:
+        round, entry, place = check_file(league, read_settings(league), file, user)
+    elif commit and user and not file:
+        round, entry, place = check_request(league, read_settings(league), commit, user)
+    else:
+        raise UserError("Give a FILE, or else --commit with --user.")
+    _print_entry(round, entry, as_json)
+    say(
+        f"The file is fine as {place}, but is not entered yet. It counts if the organiser merges "
+        f"it and the league's run reads it before {round.terms.deadline:%F %H:%M} UTC, whenever it "
+        f"was sent, so leave some hours. {RECEIPTS_FILE} will say. A pull request is public."
+    )
+
+
+def _print_entry(round: "Round", entry: "Entry", as_json: bool) -> None:
     skipped = len(round.questions) - len(entry.quantiles)
     facts = {"round": round.terms.day, "name": entry.name, "kind": entry.kind}
     print_facts(facts | {"answered": len(entry.quantiles), "skipped": skipped}, as_json)
@@ -117,8 +178,6 @@ def submit(
         say(
             "A skipped question gets the worst score. Until the deadline, a new file replaces this."
         )
-    if failures:
-        raise UserError(failures[0])
 
 
 @app.command()

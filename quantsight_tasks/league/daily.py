@@ -1,4 +1,4 @@
-"""Does what is due in a league: it seals, resolves, opens and asks. Any step may be repeated."""
+"""Does what is due in a league: it enters, seals, resolves, opens and asks. Any step may repeat."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +12,7 @@ from filelock import FileLock
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import wait_for, write_bytes, write_json
 from quantsight_tasks.league.asking import ask_all
+from quantsight_tasks.league.pull_requests import RECEIPTS_FILE, enter_merged
 from quantsight_tasks.league.settings import Settings
 from quantsight_tasks.progress import say
 from quantsight_tasks.questions import QUESTIONS_FILE
@@ -57,11 +58,14 @@ _DRAFT = f"{ROUNDS_FOLDER}/.opening"
 def run_league(
     league: Path, settings: Settings, replay: date | None, data_dir: Path | None
 ) -> list[str]:
-    """Seal, resolve, open and ask as far as is due, and return what failed."""
+    """Enter, seal, resolve, open and ask as far as is due, and return what failed."""
     now, failures = midnight(replay) if replay else datetime.now(UTC), list[str]()
     every = read_rounds(league)
     if any(one.terms.day == replay and one.terms.timing == "live" for one in every):
         raise UserError(f"{replay} has a live round, so it can't be replayed. Take another day.")
+    # First, since the deadline may be near. The timestamp comes below, or else with the seal.
+    with noting(failures, f"The merged entries, or {RECEIPTS_FILE}"):
+        failures += enter_merged(league, settings)
     rounds = [one for one in every if not replay or one.terms.timing == "replay"]
     for round in rounds:
         with noting(failures, f"Round {round.terms.day}"):

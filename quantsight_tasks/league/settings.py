@@ -1,6 +1,7 @@
 """Reads `league.toml`, and writes a new league's files."""
 
 import json
+import re
 import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
@@ -8,18 +9,25 @@ from pathlib import Path
 from string import Template
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from quantsight_tasks.defaults import Effort
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.writing import write_bytes
 from quantsight_tasks.prices import Prices, flat_price
+from quantsight_tasks.progress import say
 from quantsight_tasks.series.declaration import listed_problems, load_catalogue
 from quantsight_tasks.sets.outcomes import LEAGUE_FILE
 from quantsight_tasks.sets.rounds import REFERENCE
 
+GITHUB_USER = r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}"
+
 _MAX_NAME = 100
 _TEMPLATES = files(__package__) / "templates"
+_WORKFLOWS = {
+    ".github/workflows/league.yml": "workflow.yml",
+    ".github/workflows/check.yml": "check.yml",
+}
 _GIT_FILES = {
     ".gitattributes": b"# A changed line ending would break a seal.\n* -text\n",
     ".gitignore": b".env\n.*.lock\n.*.part\n.opening/\n",
@@ -77,6 +85,15 @@ class Settings(BaseModel):
     may_publish: list[str] = []
     entrants: list[Entrant] = Field(default=[], alias="entrant")
 
+    @field_validator("repository")
+    @classmethod
+    def _owner_and_name(cls, text: str) -> str:
+        host, name = r"(?:(?:https?://)?(?:www\.)?github\.com/|git@github\.com:)?", r"[\w.-]+?"
+        pattern = rf"{host}({GITHUB_USER}/(?!\.+/?$){name})(?:\.git)?/?"
+        if not (found := re.fullmatch(pattern, text.strip(), re.ASCII | re.IGNORECASE)) and text:
+            raise ValueError('give it as "owner/name", or as its address on github.com')
+        return found[1] if found else ""
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         names = [entrant.name.casefold() for entrant in self.entrants]
@@ -107,7 +124,7 @@ def read_settings(league: Path) -> Settings:
 def start_league(
     league: Path, models: Sequence[str], catalogues: Sequence[Path], sources: Sequence[str]
 ) -> Settings:
-    """Write the settings, the workflow and git's files. No file that exists is replaced."""
+    """Write the settings, the workflows and git's files. No file that exists is replaced."""
     if (path := league / LEAGUE_FILE).exists():
         raise UserError(f"{path} already exists. Edit it, or give another folder.")
     load_catalogue(catalogues, sources)
@@ -122,11 +139,36 @@ def start_league(
         entrants="".join(f"\n[[entrant]]\nmodel = {_toml(model)}\n" for model in models),
     )
     settings = _parsed(text.encode(), path)
-    workflow = {".github/workflows/league.yml": (_TEMPLATES / "workflow.yml").read_bytes()}
-    for name, content in (workflow | _GIT_FILES | {LEAGUE_FILE: text.encode()}).items():
+    for name, content in (_workflows() | _GIT_FILES | {LEAGUE_FILE: text.encode()}).items():
         if not (league / name).exists():
             write_bytes(league / name, content)
     return settings
+
+
+def renew_workflows(league: Path) -> Settings:
+    """Write this release's workflows in a league. One that differs is kept, as NAME.old."""
+    settings = read_settings(league)
+    for name, content in _workflows().items():
+        if (path := league / name).exists() and path.read_bytes() != content:
+            path.replace(league / f"{name}.old")
+            say(f"Kept {path}.old. Carry over your own edits, such as keys, and then delete it.")
+        write_bytes(path, content)
+    return settings
+
+
+def advice_on_entering(league: Path, settings: Settings) -> str:
+    """Return what the organiser has yet to set up before outsiders can enter, if anything."""
+    if not (settings.repository or settings.contact):
+        return (
+            "The site invites no entries. To take them, set repository or contact in league.toml."
+        )
+    if settings.repository and not all((league / name).exists() for name in _WORKFLOWS):
+        return f"Pull requests need the workflows: quantsight league init {league} --workflows"
+    return ""
+
+
+def _workflows() -> dict[str, bytes]:
+    return {name: (_TEMPLATES / template).read_bytes() for name, template in _WORKFLOWS.items()}
 
 
 def _toml(value: object) -> str:

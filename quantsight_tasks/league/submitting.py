@@ -1,5 +1,6 @@
-"""Enters an outsider's file in the round that is open."""
+"""Reads an outsider's file as an entry in the round that is open."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -7,18 +8,27 @@ from pathlib import Path
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.files.dates import possible_days
 from quantsight_tasks.files.rows import Row
-from quantsight_tasks.league.settings import Settings, checked_name
-from quantsight_tasks.progress import say
+from quantsight_tasks.league.settings import GITHUB_USER, Settings, checked_name
 from quantsight_tasks.questions import read_manifest
 from quantsight_tasks.replies.intervals import LABELS
 from quantsight_tasks.runs.forecast_files import read_file_forecasts, read_forecast_rows
 from quantsight_tasks.sets.labels import SeriesLabels
 from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds, round_to_enter
 
+# The note of every entry from GitHub, by which its name is told from one that `submit` stored.
+BY_REQUEST = "Entered by pull request"
 _MAX_NOTE = 300
 
 
-def submit_file(
+def open_round(rounds: Sequence[Round], now: datetime) -> Round:
+    """Return the round that takes entries, or raise a `UserError`."""
+    if not (round := round_to_enter(rounds, now)):
+        last = f" The last deadline was {rounds[-1].terms.deadline:%F %H:%M} UTC." if rounds else ""
+        raise UserError(f"No round is open.{last} `quantsight league run` opens one each week.")
+    return round
+
+
+def read_entry(
     league: Path,
     settings: Settings,
     file: Path,
@@ -27,18 +37,22 @@ def submit_file(
     kind: str | None,
     note: str,
     now: datetime,
-) -> tuple[Round, Entry]:
-    """Store a file's forecasts in place of any earlier ones of this name, and return them."""
+) -> tuple[Round, Entry, list[str]]:
+    """Return the open round, a file's entry in it and remarks for its author. Nothing is stored."""
     rounds, name, note = read_rounds(league), checked_name(name), " ".join(note.split())
     if len(note) > _MAX_NOTE or not note.isprintable():
         raise UserError(f"A note has at most {_MAX_NOTE} characters, all printable.")
-    if not (round := round_to_enter(rounds, now)):
-        last = f" The last deadline was {rounds[-1].terms.deadline:%F %H:%M} UTC." if rounds else ""
-        raise UserError(f"No round is open.{last} `quantsight league run` opens one each week.")
-    earlier = entrants_of(rounds).get(name.casefold())
+    round, earlier = open_round(rounds, now), entrants_of(rounds).get(name.casefold())
     models = [one.name.casefold() for one in settings.entrants]
     if name.casefold() in models or (earlier and earlier.kind == "model"):
         raise UserError(f"{name} is the name of one of the league's models. Give another --name.")
+    is_from_github = (
+        earlier.note == BY_REQUEST if earlier else re.fullmatch(f"@{GITHUB_USER}", name)
+    )
+    if is_from_github and note != BY_REQUEST:
+        raise UserError(f"{name} is kept for that GitHub user's requests. Give another --name.")
+    if note == BY_REQUEST and not is_from_github:
+        raise UserError(f"{name} is the name of an entrant that the organiser has entered.")
     labels = read_manifest(round.file, SeriesLabels)
     # Some targets are asked again, so an earlier round's sheet would match in part.
     for row in read_forecast_rows(file, labels):
@@ -57,16 +71,12 @@ def submit_file(
         made_at=now,
         quantiles={id: forecast.nine for id, forecast in read.forecasts.items()},
     )
-    for remark in read.remarks:
-        say(remark)
-    has_entered = entry.name in round.entries()
     if shortfall := round.shortfall(entry):
+        has_entered = entry.name in round.entries()
         result = "Its earlier file stands" if has_entered else "Without more, it misses the round"
-        raise UserError(f"The file of {entry.name} is not entered, since {shortfall}. {result}.")
-    if has_entered:
-        say(f"This replaces the earlier file of {entry.name}.")
-    round.enter(entry)
-    return round, entry
+        refusal = f"The file of {entry.name} is not entered, since {shortfall}. {result}."
+        raise UserError("\n".join([refusal, *read.remarks]))
+    return round, entry, read.remarks
 
 
 def _is_of_another_day(row: Row, day: date) -> bool:

@@ -7,13 +7,16 @@ on:
     # A round opens once a week. The other days retry what failed, seal it, and read outcomes.
     - cron: "17 6 * * *"
   workflow_dispatch:
-concurrency: league
+  push:
+    paths: ["entries/**"] # A merged entry counts only once a run has read it.
 permissions:
   contents: write
   pages: write
   id-token: write
 jobs:
   league:
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
+    concurrency: league
     runs-on: ubuntu-latest
     environment: github-pages
     env:
