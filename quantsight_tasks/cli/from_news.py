@@ -1,36 +1,21 @@
 """Defines `quantsight questions from-news`, which has models write questions from articles."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from quantsight_tasks.cli.options import (
-    Count,
-    Cutoff,
-    DateOrderOption,
-    Fields,
-    IgnoredDates,
-    Json,
-    PriceOptions,
-    Seed,
-    Until,
-    article_reader,
-    check_window,
-)
+from quantsight_tasks.cli import options
 from quantsight_tasks.cli.printing import print_facts, reserve_stdout_for_json
 from quantsight_tasks.errors import UserError
 from quantsight_tasks.prices import parse_prices
 from quantsight_tasks.progress import say
 
-if TYPE_CHECKING:
-    from quantsight_tasks.news.pipeline import Pipeline
-
 
 def from_news(
     articles: Annotated[list[Path], typer.Argument(help="Files or folders of articles.")],
-    cutoff: Cutoff,
-    until: Until,
+    cutoff: options.Cutoff,
+    until: options.Until,
     model: Annotated[str, typer.Option(help="The model that drafts, as Inspect names it.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON Lines file to write.")],
     reviewer: Annotated[
@@ -39,20 +24,20 @@ def from_news(
     index: Annotated[
         str | None, typer.Option(help="Drop questions that this index answers by the cutoff.")
     ] = None,
-    count: Count = 1000,
-    seed: Seed = 0,
+    count: options.Count = 1000,
+    seed: options.Seed = 0,
     log_dir: Annotated[str, typer.Option(help="Where Inspect's logs go.")] = "logs/from-news",
-    field: Fields = None,
-    date_order: DateOrderOption = None,
-    ignore_date: IgnoredDates = None,
+    field: options.Fields = None,
+    date_order: options.DateOrderOption = None,
+    ignore_date: options.IgnoredDates = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Estimate the tokens and dollars, and call no model.")
     ] = False,
     max_cost: Annotated[
         float | None, typer.Option(min=0, metavar="DOLLARS", help="The most that this run spends.")
     ] = None,
-    price: PriceOptions = None,
-    as_json: Json = False,
+    price: options.PriceOptions = None,
+    as_json: options.Json = False,
 ) -> None:
     """Have models draft and review questions from articles published after the cutoff.
 
@@ -61,12 +46,12 @@ def from_news(
     """
     from quantsight_tasks.news.costs import ASSUMPTIONS, PaidModels, estimate_cost
     from quantsight_tasks.news.drafting import NewsSettings
-    from quantsight_tasks.news.pipeline import Pipeline, candidate_articles, rejected_file
+    from quantsight_tasks.news.pipeline import REJECTED, Pipeline, candidate_articles
 
-    check_window(cutoff, until, "--cutoff", "--until")
+    options.check_window(cutoff, until, "--cutoff", "--until")
     settings = NewsSettings(cutoff, until, model, reviewer or model, index)
     models = PaidModels(settings.model, settings.reviewer, max_cost, parse_prices(price))
-    reader = article_reader(field, date_order, pick_date=min, ignore_date=ignore_date)
+    reader = options.article_reader(field, date_order, pick_date=min, ignore_date=ignore_date)
     if dry_run:
         with candidate_articles(articles, reader, settings, seed) as candidates:
             estimate = estimate_cost(candidates.articles, count, settings.passages, models)
@@ -79,17 +64,6 @@ def from_news(
         with candidate_articles(articles, reader, settings, seed) as candidates:
             pipeline.run(candidates)
     _print(pipeline.write(out, candidates.counts), as_json)
-    _report_shortfalls(pipeline)
-    if not pipeline.kept:
-        raise UserError(f"No question passed. The reasons are in {rejected_file(out)}.")
-
-
-def _print(facts: dict[str, Any], as_json: bool) -> None:
-    shown = {name: "unknown" if value is None else value for name, value in facts.items()}
-    print_facts(facts if as_json else shown, as_json)
-
-
-def _report_shortfalls(pipeline: "Pipeline") -> None:
     written = len(pipeline.kept)
     if pipeline.outage and written < pipeline.count:
         raise UserError(
@@ -109,3 +83,10 @@ def _report_shortfalls(pipeline: "Pipeline") -> None:
         say("Some articles met a provider error. Run this again to retry only those.")
     if pipeline.failed_groupings:
         say("The reviewer's grouping by story is missing, so one story may be several clusters.")
+    if not written:
+        raise UserError(f"No question passed. The reasons are in {out.with_suffix(REJECTED)}.")
+
+
+def _print(facts: dict[str, Any], as_json: bool) -> None:
+    shown = {name: "unknown" if value is None else value for name, value in facts.items()}
+    print_facts(facts if as_json else shown, as_json)

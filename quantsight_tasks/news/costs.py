@@ -109,9 +109,7 @@ class PaidModels:
 def article_tokens(article: Article, drafts: float, passages: int, reasoning: int) -> Tokens:
     """Estimate the tokens for one article that gives this many drafts.
 
-    Args:
-        passages: How many earlier passages the reviewer reads with each draft.
-        reasoning: The tokens that a model spends on reasoning in each call.
+    The reviewer reads `passages` with each draft, and every call spends `reasoning` tokens.
     """
     text = sum(map(len, prompts.shown_fields(article).values())) / CHARACTERS_PER_TOKEN
     review = len(prompts.REVIEW) / CHARACTERS_PER_TOKEN + passages * PASSAGE_TOKENS

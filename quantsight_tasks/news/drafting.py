@@ -92,6 +92,13 @@ def drafting_task(
     by_key = {article.key: article for article in articles}
     instructions = prompts.DRAFT.format(cutoff=settings.cutoff, until=settings.until)
 
+    async def judge(reply: str, article: Article) -> list[Question | Rejection]:
+        try:
+            drafts = read_reply(reply, Drafts).questions[: prompts.MAX_DRAFTS]
+        except ValueError as reason:
+            return [Rejection(step="reply", reason=str(reason), article=article.key)]
+        return [await _judge_draft(draft, article, settings, index, models) for draft in drafts]
+
     # A closure, because Inspect writes a solver's arguments into the log.
     @solver
     def draft_and_review() -> Solver:
@@ -101,8 +108,7 @@ def drafting_task(
             most = article_tokens(article, prompts.MAX_DRAFTS, settings.passages, REASONING_TOKENS)
             with suppress(CapReached):
                 async with models.hold(most):
-                    reply = await models.ask("drafter", state.messages)
-                    results = await _judge_reply(reply, article, settings, index, models)
+                    results = await judge(await models.ask("drafter", state.messages), article)
                 verdicts.kept = [result for result in results if isinstance(result, Question)]
                 verdicts.rejected = [result for result in results if isinstance(result, Rejection)]
                 verdicts.is_finished = True
@@ -166,16 +172,6 @@ def checked_question(fields: Any, article: Article, cutoff: date, until: date) -
     return question
 
 
-async def _judge_reply(
-    reply: str, article: Article, settings: NewsSettings, index: Index | None, models: PaidModels
-) -> list[Question | Rejection]:
-    try:
-        drafts = read_reply(reply, Drafts).questions[: prompts.MAX_DRAFTS]
-    except ValueError as reason:
-        return [Rejection(step="reply", reason=str(reason), article=article.key)]
-    return [await _judge_draft(draft, article, settings, index, models) for draft in drafts]
-
-
 async def _judge_draft(
     draft: Any, article: Article, settings: NewsSettings, index: Index | None, models: PaidModels
 ) -> Question | Rejection:
@@ -191,7 +187,8 @@ async def _judge_draft(
     if index:
         search = (question.question, settings.cutoff, PASSAGES_READ)
         passages = await anyio.to_thread.run_sync(index.search, *search)
-    would_be_leak = is_distinctive(question.answer) and not _is_unchanged(question)
+    is_unchanged = quotes_of_answer(split_background(question.background)[1], question)
+    would_be_leak = is_distinctive(question.answer) and not is_unchanged
     if would_be_leak and (found := answer_reported(question, passages)):
         return rejected("corpus", f"the answer was reported on {found[0].evidence}")
 
@@ -213,18 +210,16 @@ async def _judge_draft(
     return question.model_copy(update=labels)
 
 
-def _is_unchanged(question: Question) -> bool:
-    """Return whether the answer equals the last known figure in the question's background."""
-    return bool(quotes_of_answer(split_background(question.background)[1], question))
-
-
 def _check_answer(answer: float, draft: Draft, article: Article) -> None:
     text = _comparable(f"{article.title}. {article.text}", draft.unit)
     quote = re.escape(_comparable(draft.sentence, draft.unit))
     spans = [found.span() for found in re.finditer(quote, text, re.IGNORECASE)]
     if not spans:
         raise ValueError("the sentence is not in the article")
-    if _is_year_or_date(answer, draft):
+    # Prose writes a count with a comma, and a year without: 2,025 and 2025.
+    bare = rf"(?<![\d.,$€£]){answer:.0f}(?![.,]?\d)"
+    is_year = could_be_year(answer) and re.search(bare, draft.sentence)
+    if is_year or draft.unit.lower() in ("year", "date", "calendar year"):
         raise ValueError("the answer is a year or a date")
     if not any(states_exactly(text, span, answer, draft.unit) for span in spans):
         raise ValueError("the answer is not in the sentence, or only in a date, a bound or a range")
@@ -274,11 +269,3 @@ def _words(text: str) -> list[str]:
 
 def _comparable(text: str, unit: str) -> str:
     return " ".join(in_digits(text, unit).translate(_STRAIGHT_QUOTES).split())
-
-
-def _is_year_or_date(answer: float, draft: Draft) -> bool:
-    """Tell a year from a count, which prose writes with a comma: 2025 and 2,025."""
-    if draft.unit.lower() in ("year", "date", "calendar year"):
-        return True
-    bare = rf"(?<![\d.,$€£]){answer:.0f}(?![.,]?\d)"
-    return could_be_year(answer) and bool(re.search(bare, draft.sentence))

@@ -18,19 +18,11 @@ from typing import Any, Literal, TypeVar
 import aiohttp
 import fsspec
 import py3langid
+import tenacity
 import trafilatura
 from datatrove import executor as executors
-from datatrove.pipeline.base import PipelineStep
 from datatrove.utils.logging import logger
 from fsspec.core import OpenFile
-from tenacity import (
-    RetryCallState,
-    Retrying,
-    retry_if_exception,
-    stop_after_attempt,
-    wait_exponential,
-    wait_random,
-)
 from warcio.archiveiterator import ArchiveIterator
 
 from quantsight_tasks.errors import UserError
@@ -85,14 +77,12 @@ def extract_news(
     With Slurm the shards are only submitted, and are still `unfinished` on return.
     """
     out = out.resolve()
-    archives = sorted(
-        {archive for location in locations for archive in _list_with_retries(location)}
-    )
+    archives = sorted({one for location in locations for one in _list_with_retries(location)})
     _record_filters(wanted, out)
     to_do = [archive for archive in archives if not _output_file(archive, out).exists()]
     say(f"To extract: {len(to_do):,} of {len(archives):,} archives")
     if to_do:
-        _executor(_ExtractArchive(to_do, wanted, out), options).run()
+        _executor(to_do, wanted, out, options).run()
     done = [file for archive in archives if (file := _output_file(archive, out)).exists()]
     return {
         "archives": len(archives),
@@ -101,34 +91,25 @@ def extract_news(
     }
 
 
-class _ExtractArchive(PipelineStep):  # type: ignore[misc]
-    """Writes an archive's articles whole or not at all, so a file's presence means it is done."""
-
-    name = "Extract articles"
-
-    def __init__(self, archives: list[str], wanted: PageFilter, out: Path) -> None:
-        super().__init__()
-        self.archives, self.wanted, self.out = archives, wanted, out
-
-    def run(self, data: Any = None, rank: int = 0, world_size: int = 1) -> None:
-        """Extract the archive at position `rank`. A failure is logged, and not raised."""
-        archive = self.archives[rank]
-        try:
-            _with_retries(self._extract, archive)
-        except Exception as error:  # One damaged or unreachable archive must not stop the rest.
-            logger.error(f"{archive} failed: {_describe(error)}")
-
-    def _extract(self, archive: str) -> None:
-        write_json_lines(_output_file(archive, self.out), _read_archive(archive, self.wanted))
+def _extract(archive: str, wanted: PageFilter, out: Path) -> None:
+    """Write an archive's articles whole or not at all, so that its file means it is done."""
+    file = _output_file(archive, out)
+    try:
+        _with_retries(lambda one: write_json_lines(file, _read_archive(one, wanted)), archive)
+    except Exception as error:  # One damaged or unreachable archive must not stop the rest.
+        logger.error(f"{archive} failed: {_describe(error)}")
 
 
-def _executor(step: _ExtractArchive, options: ExecutorOptions) -> Any:
+def _executor(archives: list[str], wanted: PageFilter, out: Path, options: ExecutorOptions) -> Any:
+    def step(data: None, rank: int, world_size: int) -> None:
+        _extract(archives[rank], wanted, out)
+
     # A shard's number means another archive in each attempt, so each attempt has its own logs.
-    work = step.out / WORK_FOLDER
+    work = out / WORK_FOLDER
     logs = work / f"attempt-{len(list(work.glob('attempt-*'))) + 1}"
-    shared = {"pipeline": [step], "tasks": len(step.archives), "logging_dir": str(logs)}
+    shared = {"pipeline": [step], "tasks": len(archives), "logging_dir": str(logs)}
     if options.executor == "local":
-        workers = min(options.workers or os.cpu_count() or 1, len(step.archives))
+        workers = min(options.workers or os.cpu_count() or 1, len(archives))
         return executors.LocalPipelineExecutor(**shared, workers=workers, start_method="spawn")
     if options.executor == "ray":
         if not find_spec("ray"):
@@ -252,13 +233,13 @@ def _article(page: bytes, url: str, crawled: str, wanted: PageFilter) -> Iterato
 def _with_retries(download: Callable[[str], Result], location: str) -> Result:
     """Call `download(location)`, and wait ever longer to try again while the server is busy."""
 
-    def announce(attempt: RetryCallState) -> None:
+    def announce(attempt: tenacity.RetryCallState) -> None:
         say(f"{location} is busy or broke off. Trying again in {attempt.upcoming_sleep:.0f} s.")
 
-    retrying = Retrying(
-        retry=retry_if_exception(_is_temporary),
-        wait=wait_exponential(max=120) + wait_random(0, 1),
-        stop=stop_after_attempt(MAX_ATTEMPTS),
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_is_temporary),
+        wait=tenacity.wait_exponential(max=120) + tenacity.wait_random(0, 1),
+        stop=tenacity.stop_after_attempt(MAX_ATTEMPTS),
         before_sleep=announce,
         reraise=True,
     )

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -44,26 +44,25 @@ def fetch_news(
         raise UserError(f"{out} was fetched for other sources ({earlier}). Use another --out.")
     days = [first + timedelta(days=n) for n in range((min(last, date.today()) - first).days + 1)]
     used = [record["revision"], *record.get("later_revisions", [])] if record else []
+    by_day: dict[date, list[hub.RepoFile]] = {}
+    revision_of: dict[date, str] = {}
     with _hub_errors():
-        found = _files_by_revision(days, used)
-    by_day = {day: files for its_days in found.values() for day, files in its_days.items()}
-    revision_of = {
-        file.path: revision
-        for revision, its_days in found.items()
-        for files in its_days.values()
-        for file in files
-    }
+        newest = str(hub.HfApi().dataset_info(REPOSITORY, expand=["sha"]).sha)
+        for revision in dict.fromkeys([*used, newest]):
+            found = _files_by_day(set(days) - by_day.keys(), revision)
+            by_day |= found
+            revision_of |= dict.fromkeys(found, revision)
     if not by_day:
         raise UserError(f"{REPOSITORY} has nothing from {first} to {last}. Check the dates.")
-    revision, *later = dict.fromkeys([*used, *found])
+    revision, *later = dict.fromkeys([*used, *revision_of.values()])
     revisions: dict[str, Any] = {"revision": revision}
     if later:
         revisions["later_revisions"] = later
     if missing := [day for day in days if day not in by_day]:
         say(f"{len(missing):,} of these days are not in the data set; the first is {missing[0]}.")
-    files = [file for day in sorted(by_day) for file in by_day[day]]
-    wanted = [file for file in files if not (out / file.path).exists()]
-    size = sum(file.size for file in wanted)
+    files = [(file, revision_of[day]) for day in sorted(by_day) for file in by_day[day]]
+    wanted = [(file, revision) for file, revision in files if not (out / file.path).exists()]
+    size = sum(file.size for file, _ in wanted)
     say(f"To download: {decimal(size)} in {len(wanted):,} files. Other sites' rows are not kept.")
     summary = revisions | {"days": len(by_day), "files": len(files), "bytes": size}
     if dry_run:
@@ -71,11 +70,11 @@ def fetch_news(
     record = {"repository": REPOSITORY, **revisions, "sources": domains}
     write_bytes(out / RECORD_FILE, yaml.safe_dump(record).encode())
     with progress("Downloading", len(wanted)) as advance:
-        for file in wanted:
-            _download(file.path, revision_of[file.path], domains, out)
+        for file, revision in wanted:
+            _download(file.path, revision, domains, out)
             advance(1)
     shutil.rmtree(out / ".download", ignore_errors=True)
-    return summary | {"articles": sum(_count_rows(out / file.path) for file in files)}
+    return summary | {"articles": sum(_count_rows(out / file.path) for file, _ in files)}
 
 
 def fetch_current_events(
@@ -84,10 +83,7 @@ def fetch_current_events(
     """Write the versions of Wikipedia's events up to `last`, and return a summary.
 
     Its `revision` and `sha256` are those by which a set pins the pages as they stood on `last`.
-
-    Args:
-        first: The first day, or None for the mirror's first.
-        location: The mirror's URL or a clone's folder, or None for the default.
+    `location` is the mirror's URL or a clone's folder.
     """
     record = _read_record(out)
     if record and record.get("repository") != wikipedia.MIRROR_URL:
@@ -144,46 +140,27 @@ def _read_record(out: Path) -> dict[str, Any]:
     return yaml.safe_load(file.read_bytes()) if file.exists() else {}
 
 
-def _files_by_revision(
-    days: list[date], used: list[str]
-) -> dict[str, dict[date, list["hub.RepoFile"]]]:
-    """Return each day's files, under the first revision that has it: a used one, or the newest."""
-    found = {}
-    newest = str(hub.HfApi().dataset_info(REPOSITORY, expand=["sha"]).sha)
-    for revision in dict.fromkeys([*used, newest]):
-        if by_day := _files_by_day(days, revision):
-            found[revision] = by_day
-            days = [day for day in days if day not in by_day]
-    return found
-
-
-def _files_by_day(days: list[date], revision: str) -> dict[date, list["hub.RepoFile"]]:
+def _files_by_day(days: set[date], revision: str) -> dict[date, list["hub.RepoFile"]]:
     """Return each day's files: its Parquet ones, which are smaller, or else its JSON Lines."""
+    from huggingface_hub.errors import EntryNotFoundError
+
     by_day = defaultdict(list)
     months = sorted({f"{day:%Y/%m}" for day in days})
     with progress("Listing months", len(months)) as advance:
         for month in months:
-            for file in _month_files(month, revision):
-                if found := _ARTICLES_FILE.fullmatch(file.path):
-                    by_day[date(*map(int, found.groups()))].append(file)
+            with suppress(EntryNotFoundError):
+                for file in hub.HfApi().list_repo_tree(
+                    REPOSITORY, month, recursive=True, revision=revision, repo_type="dataset"
+                ):
+                    found = _ARTICLES_FILE.fullmatch(file.path)
+                    if found and isinstance(file, hub.RepoFile):
+                        by_day[date(*map(int, found.groups()))].append(file)
             advance(1)
     return {
         day: [file for file in files if file.path.endswith(".parquet")] or files
         for day, files in by_day.items()
         if day in days
     }
-
-
-def _month_files(month: str, revision: str) -> list["hub.RepoFile"]:
-    from huggingface_hub.errors import EntryNotFoundError
-
-    try:
-        entries = hub.HfApi().list_repo_tree(
-            REPOSITORY, month, recursive=True, revision=revision, repo_type="dataset"
-        )
-        return [entry for entry in entries if isinstance(entry, hub.RepoFile)]
-    except EntryNotFoundError:
-        return []
 
 
 def _download(name: str, revision: str, domains: list[str], out: Path) -> None:

@@ -1,6 +1,6 @@
 """Fetches the news up to a set's cutoffs, and builds the index in which `agentic` searches it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import closing, nullcontext
 from datetime import date, timedelta
 from functools import partial
@@ -52,15 +52,19 @@ def fetch_for_set(
     summary: dict[str, Any] = {"first_day": first, "last_day": last}
     files: set[Path] = set()
     gaps: list[str] = []
-
-    def take(name: str, out: Path, fetch: Callable[..., Any], held: Callable[..., Any]) -> None:
+    events = partial(fetching.fetch_current_events, first, last, location=mirror)
+    sources = [(wikipedia.SOURCE, folder / "wikipedia", events, fetching.events_held)]
+    if domains is not None:
+        # All sets share this folder, so that no day is downloaded twice.
+        shared = folder.with_name(f"forecast-news-{text_hash(' '.join(domains), 8)}")
+        articles = partial(fetching.fetch_news, first, last, domains)
+        sources.append(("forecast-news", shared, articles, fetching.news_held))
+    for name, out, fetch, held in sources:
         try:
             with nullcontext() if dry_run else write_lock(str(out)):
                 found = fetch(out=out, dry_run=dry_run)
             key = name.lower().replace("-", "_")
-            summary.update(
-                {f"{key}_{n}": found[n] for n in ("days", "articles", "bytes") if n in found}
-            )
+            summary |= {f"{key}_{n}": found[n] for n in ("days", "articles", "bytes") if n in found}
             if dry_run and (lacking := len(days) - found["days"]):
                 gaps.append(f"There is nothing from {name} for {lacking:,} of the days.")
         except UserError as error:
@@ -71,26 +75,12 @@ def fetch_for_set(
             by_day = held(out, days)
             files.update(file for own in by_day.values() for file in own)
             gaps.extend(_lacking(name, days, by_day))
-
-    events = partial(fetching.fetch_current_events, first, last, location=mirror)
-    take(wikipedia.SOURCE, folder / "wikipedia", events, fetching.events_held)
-    if domains is not None:
-        # All sets share this folder, so that no day is downloaded twice.
-        out = folder.with_name(f"forecast-news-{text_hash(' '.join(domains), 8)}")
-        take(
-            "forecast-news",
-            out,
-            partial(fetching.fetch_news, first, last, domains),
-            fetching.news_held,
-        )
     if not (any(key.endswith("_days") for key in summary) if dry_run else files):
         raise UserError(f"No source gave any news from {first} to {last}.")
     if gaps:
         say(" ".join([*gaps, "Run this again to add what was out of reach or is still to come."]))
     if not dry_run:
-        sizes = {
-            str(file.relative_to(cache_folder())): file.stat().st_size for file in sorted(files)
-        }
+        sizes = {str(one.relative_to(cache_folder())): one.stat().st_size for one in sorted(files)}
         news = SetNews(first=first, last=last, files=sizes, gaps=gaps)
         write_json(folder / FETCHED_FILE, news.model_dump())
         say(f"Next: {news_index.news_commands(question_set)[1]}")
@@ -143,8 +133,7 @@ def _lacking(source: str, days: list[date], held: Collection[date]) -> list[str]
     runs = [list(run) for is_held, run in groupby(days, held.__contains__) if not is_held]
     spans = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
     # The latest, which matter most to a forecast.
-    shown = ("the latest are " if len(spans) > _GAPS_SHOWN else "") + ", ".join(
-        spans[-_GAPS_SHOWN:]
-    )
+    lead = "the latest are " if len(spans) > _GAPS_SHOWN else ""
+    shown = lead + ", ".join(spans[-_GAPS_SHOWN:])
     count = f"{sum(map(len, runs)):,} of the {len(days):,} days"
     return [f"There is nothing from {source} for {count}: {shown}."] if runs else []

@@ -43,6 +43,8 @@ MAX_QUESTIONS_IN_STORY = 6
 QUESTIONS_IN_ONE_CALL = 500
 # Figures for the window's last days are published after it.
 REPORTING_LAG = timedelta(days=90)
+# The endings of the two files beside the questions.
+REJECTED, _MANIFEST = ".rejected.jsonl", ".manifest.json"
 
 
 class CandidateArticles(NamedTuple):
@@ -78,7 +80,14 @@ class Pipeline:
 
     def prepare(self, out: Path) -> None:
         """Check the output file, the models and the index, before anything is paid for."""
-        _check_output(out)
+        if out.suffix.lower() != ".jsonl":
+            raise UserError(
+                f"The questions are written as JSON Lines. Give --out {out.stem}.jsonl."
+            )
+        if out.exists() and not out.with_suffix(_MANIFEST).exists():
+            raise UserError(f"{out} was not written by this command. Use another --out.")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out.parent).close()
         for name in (self.settings.model, self.settings.reviewer):
             load_model(name)
         if self.settings.index:
@@ -94,7 +103,8 @@ class Pipeline:
             if not self._next_batch_size(available):
                 self._group()
         self.kept.sort(key=lambda question: shuffle_key(self.seed, question.id))
-        self._drop("sampling", [(one, "over --count") for one in self.kept[self.count :]])
+        for question in self.kept[self.count :]:
+            self._drop(question, "sampling", "over --count")
 
     def write(self, out: Path, article_counts: dict[str, int]) -> dict[str, Any]:
         """Write the questions, the rejected drafts and a manifest, and return each step's count."""
@@ -107,9 +117,10 @@ class Pipeline:
             "counts": counts,
             upgrade.FORMAT_KEY: upgrade.FORMAT,
         }
-        write_json_lines(rejected_file(out), (one.model_dump(mode="json") for one in self.rejected))
+        rejected = (one.model_dump(mode="json") for one in self.rejected)
+        write_json_lines(out.with_suffix(REJECTED), rejected)
         if self.kept:
-            write_json(_manifest_file(out), manifest)
+            write_json(out.with_suffix(_MANIFEST), manifest)
             write_json_lines(out, (question.as_row() for question in self.kept))
         return counts
 
@@ -138,7 +149,8 @@ class Pipeline:
             self.kept += verdicts.kept
             self.rejected += verdicts.rejected
             self.article_of |= {question.id: str(sample.id) for question in verdicts.kept}
-        self._drop_repeats(repeated_questions(self.kept, asks_the_same))
+        for copy, first in repeated_questions(self.kept, asks_the_same):
+            self._drop(copy, "duplicates", f"it repeats: {first.question}")
 
     def _group(self) -> None:
         """Merge stories, and drop the repeats and each story's questions beyond the limit."""
@@ -156,9 +168,13 @@ class Pipeline:
         self.kept = _merge_stories(groups("same_story") + groups("same_quantity"), listed)
         for group in groups("same_quantity"):
             group.sort(key=self._preference)
-            self._drop_repeats((copy, group[0]) for copy in group[1:])
-        extra = _beyond_story_limit(sorted(self.kept, key=self._preference))
-        self._drop("story", [(one, f"{one.cluster} has enough questions") for one in extra])
+            for copy in group[1:]:
+                self._drop(copy, "duplicates", f"it repeats: {group[0].question}")
+        sizes: Counter[str] = Counter()
+        for question in sorted(self.kept, key=self._preference):
+            sizes[question.cluster] += 1
+            if sizes[question.cluster] > MAX_QUESTIONS_IN_STORY:
+                self._drop(question, "story", f"{question.cluster} has enough questions")
 
     def _preference(self, question: Question) -> tuple[bool, int]:
         """Order scheduled questions first and the rest by chance, whatever their answers."""
@@ -175,17 +191,11 @@ class Pipeline:
             raise UserError("The run stopped. Run this again; no reply is paid for twice.")
         return sorted(read_eval_log_samples(logs[0].location), key=lambda sample: str(sample.id))
 
-    def _drop_repeats(self, pairs: Iterable[tuple[Question, Question]]) -> None:
-        self._drop("duplicates", [(copy, f"it repeats: {first.question}") for copy, first in pairs])
-
-    def _drop(self, step: Step, questions: list[tuple[Question, str]]) -> None:
-        for question, reason in questions:
-            # Two drafts from one article can share an id. The later of them goes.
-            if places := [n for n, one in enumerate(self.kept) if one.id == question.id]:
-                row, article = self.kept.pop(places[-1]).as_row(), self.article_of[question.id]
-                self.rejected.append(
-                    Rejection(step=step, reason=reason, article=article, draft=row)
-                )
+    def _drop(self, question: Question, step: Step, reason: str) -> None:
+        # Two drafts from one article can share an id. The later of them goes.
+        if places := [n for n, one in enumerate(self.kept) if one.id == question.id]:
+            row, article = self.kept.pop(places[-1]).as_row(), self.article_of[question.id]
+            self.rejected.append(Rejection(step=step, reason=reason, article=article, draft=row))
 
     def _step_counts(self) -> dict[str, Any]:
         steps = Counter(rejection.step for rejection in self.rejected)
@@ -221,9 +231,8 @@ def candidate_articles(
     Earlier articles are read too, since a later copy of one is not news.
     """
     with closing(Spool()) as spool:
-        originals = (
-            spool.add(_as_reports(reader.read(sources), settings.cutoff)) - spool.copies().keys()
-        )
+        reports = _as_reports(reader.read(sources), settings.cutoff)
+        originals = spool.add(reports) - spool.copies().keys()
         last_day = settings.until + REPORTING_LAG
         in_window = [key for key in originals if settings.cutoff < day_of_key(key) <= last_day]
         read, undated, unreadable = (reader.counts[n] for n in ("read", "undated", "unreadable"))
@@ -245,24 +254,6 @@ def candidate_articles(
             "articles_without_numbers": len(in_window) - len(keys),
         }
         yield CandidateArticles(sorted(keys, key=lambda key: shuffle_key(seed, key)), spool, counts)
-
-
-def rejected_file(out: Path) -> Path:
-    """Return the path of the file of rejected drafts that goes beside `out`."""
-    return out.with_suffix(".rejected.jsonl")
-
-
-def _manifest_file(out: Path) -> Path:
-    return out.with_suffix(".manifest.json")
-
-
-def _check_output(out: Path) -> None:
-    if out.suffix.lower() != ".jsonl":
-        raise UserError(f"The questions are written as JSON Lines. Give --out {out.stem}.jsonl.")
-    if out.exists() and not _manifest_file(out).exists():
-        raise UserError(f"{out} was not written by this command. Use another --out.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=out.parent).close()
 
 
 def _as_reports(articles: Iterable[Article], cutoff: date) -> Iterator[Article]:
@@ -330,14 +321,3 @@ def _merge_stories(
         for cluster in story
     }
     return [one.model_copy(update={"cluster": names[one.cluster]}) for one in questions]
-
-
-def _beyond_story_limit(questions: Sequence[Question]) -> list[Question]:
-    """Return the questions that come after the first six of their story."""
-    seen: Counter[str] = Counter()
-    extra = []
-    for question in questions:
-        seen[question.cluster] += 1
-        if seen[question.cluster] > MAX_QUESTIONS_IN_STORY:
-            extra.append(question)
-    return extra

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import build, in_shell
+from helpers import build, quantsight
+from huggingface_hub import constants
 from news_hub import FILES, Hub
 from servers import serving
 
@@ -13,12 +14,15 @@ DAYS = ("--from", "2025-01-30", "--to", "2025-03-01", "--out", "news", "--json")
 def hub(monkeypatch):
     hub = Hub()
     with serving(hub.respond) as hub.url:
-        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, hub.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         yield hub
 
 
 def fetch(*options):
-    return in_shell("quantsight", "corpus", "fetch", *DAYS, *options)
+    return quantsight("corpus", "fetch", *DAYS, *options)
 
 
 def test_a_stopped_fetch_resumes_at_its_revision_and_can_be_indexed(hub):
