@@ -51,6 +51,7 @@ _SHARE_FOR_CALLS = 0.9
 _TRIAL = 3
 _CAP_REACHED = "it would not finish within the cap; raise dollars_a_round"
 _OUT_OF_TIME = "it ran out of time; run this again to go on, or raise minutes_a_run"
+_TOO_LATE = "the deadline passed before it had finished"
 _REPLIES = "replies"
 _CACHE_VARIABLE = "INSPECT_CACHE_DIR"
 _MESSAGES = TypeAdapter(list[ChatMessage])
@@ -128,6 +129,7 @@ def ask_all(league: Path, round: Round, settings: Settings) -> list[str]:
         except Exception as error:  # A provider's client can fail in any way at all.
             if not (turn.ran_out and name in entered):
                 failures[name] = cause_of(error)
+                _note_absence(round, turn, failures[name])
     spare = [logs / one.folder.name / _REPLIES for one in rounds if not one.is_open(now)]
     for entrant in settings.entrants:
         if _is_final(round, entrant, entered.get(entrant.name)):
@@ -135,6 +137,17 @@ def ask_all(league: Path, round: Round, settings: Settings) -> list[str]:
     for folder in spare:
         shutil.rmtree(folder, ignore_errors=True)
     return [f"Entrant {name}: {cause}" for name, cause in failures.items()]
+
+
+def _note_absence(round: Round, turn: _Turn, cause: str) -> None:
+    """Store the kind of a failure for the site. A provider's own words could hold a key."""
+    if _CAP_REACHED in cause:
+        why = "It would not have finished within the round's money."
+    elif turn.ran_out or cause == _TOO_LATE:
+        why = "It ran out of time."
+    else:
+        why = "It could not be asked, or its calls ended in errors."
+    round.note_absence(turn.entrant.name, why)
 
 
 def _take_turns(
@@ -166,7 +179,7 @@ def _is_final(round: Round, entrant: Entrant, stored: Entry | None) -> bool:
 
 def _check_open(round: Round, now: datetime) -> None:
     if not round.is_open(now):
-        raise UserError("the deadline passed before it had finished")
+        raise UserError(_TOO_LATE)
 
 
 def _ask(round: Round, turn: _Turn, ahead: list[Entrant], logs: Path, limit: float) -> Entry:
