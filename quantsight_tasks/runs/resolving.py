@@ -239,7 +239,8 @@ def _read_answers(path: Path, questions: Sequence[Question], today: date) -> lis
             answer = None if _is_void(row) else number_cell(cell, style, question.unit)
             if (earlier := outcomes.of(question)) and earlier.answer != answer:
                 raise ValueError(f"an earlier row gives {question.id!r} another answer")
-            source = text_cell(row.first(["source"]) or row.place)
+            # A league publishes this, so the user's folders are left out.
+            source = text_cell(row.first(["source"]) or row.place.replace(str(path), path.name))
             outcomes.put(earlier or Outcome.of(question, answer, source, today))
         except ValueError as problem:
             problems.append(f"{row.place}: {problem}")

@@ -38,11 +38,10 @@ def open_set(in_own_folder):
 
 
 def resolve(answers, questions="live", *options):
-    Path("answers.csv").write_text(
-        "id,answer\n" + "".join(f"{q},{a}\n" for q, a in answers.items())
-    )
+    answers_file = Path("answers.csv").resolve()
+    answers_file.write_text("id,answer\n" + "".join(f"{q},{a}\n" for q, a in answers.items()))
     return quantsight(
-        "resolve", questions, "--log-dir", "logs", "--answers", "answers.csv", "--json", *options
+        "resolve", questions, "--log-dir", "logs", "--answers", answers_file, "--json", *options
     )
 
 
@@ -90,7 +89,7 @@ def test_resolving_in_steps_equals_a_direct_calculation_and_touches_no_original(
     )
     stored = read_rows("live/outcomes.jsonl")[0]
     assert (stored["answer"], stored["revisions"][0]["answer"]) == (137, 140)
-    assert "answers.csv" in stored["source"] and stored["read_on"]
+    assert stored["source"] == "answers.csv, line 2" and stored["read_on"]
     assert all(Path(path).read_bytes() == content for path, content in originals.items())
     assert len(calls) == 6
 
