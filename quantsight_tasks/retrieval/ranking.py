@@ -277,8 +277,8 @@ def _fused(
     else:
         days_away = days[relevance >= blend.close_match * relevance.max()].max() - days
     # Slower than halving, so that last year's report of a yearly figure still beats older ones.
-    age: RowScores = np.maximum(days_away.astype(np.float32), 0)
-    timeliness = HALF_SCORE_DAYS / (HALF_SCORE_DAYS + age)
+    age = np.maximum(days_away.astype(np.float32), 0)
+    timeliness: RowScores = HALF_SCORE_DAYS / (HALF_SCORE_DAYS + age)
     return relevance * (1 + blend.recency_weight * timeliness)
 
 

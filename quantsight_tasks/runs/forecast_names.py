@@ -67,7 +67,7 @@ def joined_header(above: Sequence[Sequence[object]], cells: Sequence[object]) ->
         above = [row for row in above if not all(map(is_blank, row))]
     adjoining = takewhile(lambda row: not all(map(is_blank, row)), reversed(above[-2:]))
     # A merged cell leaves those to its right blank.
-    filled = [
+    filled: list[list[object]] = [
         list(accumulate([*row, *[""] * len(cells)], lambda a, b: a if is_blank(b) else b))
         for row in adjoining
     ]

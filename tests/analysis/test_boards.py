@@ -156,14 +156,13 @@ def test_wis_is_split_into_its_parts(tables):
     assert [row["too_low"], row["no_answer"]] == pytest.approx([above.sum() / 12, 0])
 
 
-def test_the_worst_misses_of_quantiles_are_by_wis_and_keep_their_released_score():
+def test_the_worst_misses_of_quantiles_are_by_wis():
     replies = {"0": [1, 100, 100, 100, 100, 100, 100, 200, 210], "1": [*CENTRED[:7], 190, 210]}
     rows = [{"id": n, "question": f"Port {n}?", "answer": 300} for n in replies]
     model = toy(lambda said: nine_lines(replies[re.search(r"Port (\d)", said[0].text)[1]]))
     run(zero_shot(str(write_rows("q.jsonl", rows)), quantiles=True), model)
     worst = build_report("logs").tables()["worst_misses"]
     assert worst["wis"][0] > worst["wis"][1] and worst["mlis"][0] < worst["mlis"][1]
-    assert worst["score"].equals(worst["mlis"].rename("score"))
 
 
 def test_recalibration_stretches_all_nine_quantiles(tables):
@@ -186,7 +185,6 @@ def test_the_page_of_a_priced_quantile_board_names_its_score_and_its_commands(lo
         assert "WIS: " in chart and "MLIS" not in chart, name
     page = Path("report/index.html").read_text()
     assert "$0.16" in page and "$13.00" in page
-    assert ">Score<" not in page.partition('<section id="worst_misses-1">')[2].partition("</sec")[0]
     reference = load_results(logs).query("quantiles")[["reference_wis", "reference_mlis"]].mean()
     assert "WIS is {:.3f}, and its MLIS is {:.2f}.".format(*reference) in page
     assert "toy/centred has the lowest WIS" in page and "Ranked by WIS" in page

@@ -51,7 +51,6 @@ _MISS = (col.LOWER, col.UPPER, col.TRUTH)
     Plot(partial(charts.by_variant, varied=col.KIND), "The dashed line is the target coverage."),
 )
 def kinds(board: Board) -> pd.DataFrame:
-
     def figures(rows: pd.DataFrame) -> TableRow:
         return stats.headline(rows) | stats.share_of(col.ANSWERED, rows[col.ANSWERED], rows)
 
@@ -227,10 +226,8 @@ def worst_misses(board: Board) -> pd.DataFrame:
     score = board.score.column
     misses = rows[rows[col.COVERAGE] == 0].sort_values(score, ascending=False, kind="stable")
     worst = misses.groupby(col.NAME).head(_MISSES_PER_RUN)
-    # `score` is the released name of this table's MLIS.
-    worst = worst.assign(**{col.SCORE: worst[col.MLIS]})
-    worst[col.UNIT_SLIP] = unit_slips(worst)
-    scores = dict.fromkeys([col.SCORE, col.MLIS, score])
+    worst = worst.assign(**{col.UNIT_SLIP: unit_slips(worst)})
+    scores = dict.fromkeys([col.MLIS, score])
     place = [col.LOG, col.SAMPLE_ID, col.EPOCH]
     return worst[[col.NAME, col.QUESTION, col.UNIT, *_MISS, *scores, col.UNIT_SLIP, *place]]
 

@@ -49,7 +49,6 @@ def miss_causes(board: Board) -> pd.DataFrame:
     "earlier release scored the log.",
 )
 def latest_figures(board: Board) -> pd.DataFrame:
-
     def figures(rows: pd.DataFrame) -> TableRow:
         told = rows[rows[col.FOUND_LATEST].notna()]
         misses = told[told[col.COVERAGE] == 0]
