@@ -7,7 +7,7 @@
 
 import lazy_loader
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "Interval",

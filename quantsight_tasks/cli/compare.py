@@ -35,8 +35,10 @@ def compare(
 
     Exits with 1 where NEW is clearly worse in MLIS (by more than X), in coverage or in the share
     answered; with 0 where it is not; and with 2 where that can't be told. Where both runs have
-    quantiles, WIS takes the place of MLIS. In folders, each new run is matched with the old run of
-    the same model and setting, or else with the only old run left in its setting.
+    quantiles, WIS takes the place of MLIS. Where each side holds one run, the two are compared
+    whatever they are. Otherwise a new run is matched by model, label, effort and setting, or else
+    with the only old run left in its setting. A new run with no match gives 2; an old one fails
+    nothing.
 
     Example: quantsight compare logs/tonight logs/release --max-regression 0.05
     """

@@ -113,7 +113,7 @@ def test_the_manual_stays_short():
     pages = [
         (ROOT / page).read_text(encoding="utf-8") for page in PAGES if page.startswith("docs/")
     ]
-    assert 0 < len(pages) <= 15 and sum(len(page.split()) for page in pages) <= 15_000
+    assert 0 < len(pages) <= 15 and sum(len(page.split()) for page in pages) <= 14_000
 
 
 def test_every_link_leads_somewhere():
