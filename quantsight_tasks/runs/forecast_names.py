@@ -66,11 +66,7 @@ def joined_header(above: Sequence[Sequence[object]], cells: Sequence[object]) ->
         # On Windows, pandas may write an empty line after each of its header's rows.
         above = [row for row in above if not all(map(is_blank, row))]
     adjoining = takewhile(lambda row: not all(map(is_blank, row)), reversed(above[-2:]))
-    # A merged cell leaves those to its right blank.
-    filled: list[list[object]] = [
-        list(accumulate([*row, *[""] * len(cells)], lambda a, b: a if is_blank(b) else b))
-        for row in adjoining
-    ]
+    filled = [list(accumulate([*row, *[""] * len(cells)], _or_the_last)) for row in adjoining]
     parts = {n: [str(row[n]).strip() for row in filled if not is_blank(row[n])] for n in names}
     has_level = any(
         names[n].number is None and any(map(_LEVEL_ALONE.fullmatch, parts[n])) for n in names
@@ -82,6 +78,11 @@ def joined_header(above: Sequence[Sequence[object]], cells: Sequence[object]) ->
     return [
         " ".join([*parts[n], str(cell)]) if n in parts else cell for n, cell in enumerate(cells)
     ]
+
+
+def _or_the_last(last: object, cell: object) -> object:
+    """Fill a blank from its left, since a merged cell leaves those to its right blank."""
+    return last if is_blank(cell) else cell
 
 
 def _with_terms(heading: str, owner: str, terms: str) -> ColumnName | None:
