@@ -90,7 +90,8 @@ def _report_season(league: Path, out: Path, as_json: bool) -> None:
     from quantsight_tasks.league.season import facts_of, read_season
     from quantsight_tasks.league.writeup import write_up
 
-    season = read_season(league, facts_of(league, datetime.now(UTC)))
+    facts = facts_of(league, datetime.now(UTC))
+    season = read_season(league, facts.model_copy(update={"open_rounds": []}))
     say(f"Wrote {write_up(season, out)}")
     finish(season.boards, [], as_json)
 

@@ -11,12 +11,11 @@ import pandas as pd
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import TableRow, as_text, fill_template, rows_of
 from quantsight_tasks.analysis.results import CAP
-from quantsight_tasks.analysis.sections.calibration import coverage_at_levels
 from quantsight_tasks.analysis.statistics import with_interval
 from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.league import leaderboard
 from quantsight_tasks.league.season import Season, source_name, sources_of
-from quantsight_tasks.league.standings import Standings, scored_rows, skill_over_time
+from quantsight_tasks.league.standings import Standings, calibration, scored_rows, skill_over_time
 from quantsight_tasks.questions import CORPUS_FILE
 from quantsight_tasks.replies.intervals import LABELS
 from quantsight_tasks.sets.history_table import Figures, known_figures
@@ -260,7 +259,7 @@ def _entrant(
             _missed(season, name, entered, days[::-1], absences), columns=["Round", "Notes"]
         ),
         "pairs": _text(pairs, leaderboard.PAIR[1:]),
-        "levels": coverage_at_levels(scored),
+        "levels": calibration(scored),
         "best": _forecasts(season, ordered[:ends]),
         "worst": _forecasts(season, ordered[::-1][:ends]),
         "skips": _text(skips, [col.ROUND, col.QUESTION, col.STATUS]),

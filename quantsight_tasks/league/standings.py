@@ -8,6 +8,7 @@ import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import TableRow
+from quantsight_tasks.analysis.sections.calibration import coverage_at_levels
 from quantsight_tasks.analysis.statistics import (
     ALPHA,
     DECIMALS,
@@ -108,6 +109,16 @@ def skill_over_time(one: Standings) -> pd.DataFrame:
             rows += [(names[n], round, skill) for n, skill in zip(begun, skills, strict=True)]
     rows.sort(key=lambda row: ranked.index(row[0]))
     return pd.DataFrame(rows, columns=[col.ENTRANT, col.ROUND, col.RELATIVE_SKILL])
+
+
+def calibration(scored: pd.DataFrame) -> pd.DataFrame:
+    """Return each entrant's coverage at four levels, with intervals as on the leaderboard."""
+    table = coverage_at_levels(scored)
+    by_round = coverage_at_levels(scored.assign(**{col.CLUSTER: scored[col.ROUND]}))
+    for share in (col.COVERAGE, col.SHARE_BELOW, col.SHARE_ABOVE) if len(table) else ():
+        for end, outer in [(col.low(share), np.minimum), (col.high(share), np.maximum)]:
+            table[end] = outer(table[end], by_round[end])
+    return table
 
 
 def _totals(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, Floats, Floats]:

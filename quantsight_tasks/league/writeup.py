@@ -11,7 +11,6 @@ from quantsight_tasks.analysis.display import as_text, counted, listed
 from quantsight_tasks.analysis.page import PAGE, as_csv, replace_report
 from quantsight_tasks.analysis.paper import NOT_THE_PAPERS
 from quantsight_tasks.analysis.results import CAP
-from quantsight_tasks.analysis.sections.calibration import coverage_at_levels
 from quantsight_tasks.analysis.statistics import ALPHA
 from quantsight_tasks.analysis.typesetting import PaperTable, typeset
 from quantsight_tasks.errors import UserError
@@ -19,7 +18,7 @@ from quantsight_tasks.league import leaderboard
 from quantsight_tasks.league.pages import render
 from quantsight_tasks.league.season import Season
 from quantsight_tasks.league.site import BOARD_FILE
-from quantsight_tasks.league.standings import Standings, scored_rows, skill_over_time
+from quantsight_tasks.league.standings import Standings, calibration, scored_rows, skill_over_time
 from quantsight_tasks.scores import MIN_CLUSTERS
 from quantsight_tasks.sets.ledger import outcome_faults, sealed_outcomes
 from quantsight_tasks.sets.outcomes import is_league
@@ -39,7 +38,7 @@ def write_up(season: Season, out: Path) -> Path:
     files = {BOARD_FILE: leaderboard.board_csv(season.boards.values())}
     tables: list[PaperTable] = []
     for timing, one in boards.items():
-        levels = coverage_at_levels(scored_rows(one.results))
+        levels = calibration(scored_rows(one.results))
         drawn = {
             "relative_skill": (leaderboard.SKILL, one.board),
             "skill_over_time": (leaderboard.OVER_TIME, skill_over_time(one)),
@@ -78,7 +77,7 @@ def _tables(season: Season, one: Standings, levels: pd.DataFrame) -> Iterator[Pa
 
 
 def _methods(season: Season, one: Standings, corrected: set[str]) -> str:
-    rows = one.results[one.results[col.QUESTION].notna()]
+    rows = one.results
     asked = rows.drop_duplicates([col.ROUND, col.SAMPLE_ID])
     states, days = asked[col.STATUS].value_counts(), sorted(set(asked[col.ROUND]))
     scored = scored_rows(rows)

@@ -328,6 +328,7 @@ def test_a_season_is_written_up(league):
     done = quantsight("report", LEAGUE, "--out", "paper", "--json")
     paper, rows = Path("paper"), load_results(LEAGUE).query("round != @THIRD.name")
     second = done.json["leaderboard"][1]
+    assert max(row["rounds"] for row in done.json["leaderboard"]) == 2
     assert (
         f"| 2 | {second['entrant']} | {second['relative_skill']:.3f} |"
         in (paper / "leaderboard.md").read_text()

@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.league_ranks import season
+from quantsight_tasks.analysis.columns import AT_LEVEL
 from quantsight_tasks.league.leaderboard import who_leads
-from quantsight_tasks.league.standings import skill_over_time, standings
+from quantsight_tasks.league.standings import calibration, skill_over_time, standings
 
 ALL = range(12)
 
@@ -150,3 +151,16 @@ def test_a_closed_round_with_no_entry_is_missed_once_an_entrant_has_joined():
     results, _ = board_of({"gappy": (1, [2, 3, 6]), "late": (1, range(9, 12))})
     missed = standings(results, 50, open_rounds=[11]).board.set_index("entrant")["rounds_missed"]
     assert missed.to_dict() == {"reference": 0, "gappy": 6, "late": 0}
+
+
+def test_coverage_has_one_interval_wherever_it_is_shown():
+    results, _ = board_of({"a": (1, ALL)})
+    # Whole rounds miss together, which an interval by source alone would not see.
+    results["coverage"] = (results["round"] > results["round"].min()).astype(float)
+    results["truth"] = 1 + 9 * (1 - results["coverage"])
+    results[list(AT_LEVEL.values())] = np.linspace(0, 2, 9)
+    ends = ["coverage", "coverage_low", "coverage_high"]
+    row = standings(results, 50).board.set_index("entrant").loc["a", ends]
+    levels = calibration(results).set_index(["name", "confidence"])
+    assert list(levels.loc[("a", 0.9), ends]) == pytest.approx(list(row))
+    assert row["coverage_low"] < 0.7
