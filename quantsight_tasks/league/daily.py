@@ -82,7 +82,12 @@ def run_league(
         archives, failed = _read_sources(league, rounds, origin, horizon, data_dir, now.date())
         failures += [f"Source {name}: {cause}" for name, cause in failed.items()]
         failures += outcome_faults(*sealed_outcomes(league))
-        if terms:
+        if terms and failed and not archives:
+            failures.append(
+                "No round was opened, since no source could be read. Check the network or "
+                "--data-dir."
+            )
+        elif terms:
             with noting(failures, "No round was opened within the horizons in league.toml"):
                 unread = _open_round(league, settings, terms, origin, archives, own)
                 failures += [f"Source {name}: it was left out of the round" for name in unread]

@@ -163,14 +163,16 @@ def build_set(
             rankings.append(rank(askable, periods))
             covered += in_corpus
             advance(1)
-    chosen = choose(round_robin(rankings), count, seed)
+    chosen, has_options = choose(round_robin(rankings), count, seed), not draw
     if not chosen and revised and not any(one.known for one in sources):
-        raise UserError(f"No question can be asked. {_left_out(revised)}")
+        raise UserError(f"No question can be asked. {_left_out(revised, has_options)}")
     if revised:
-        say(_left_out(revised))
+        say(_left_out(revised, has_options))
     if not chosen:
-        is_by_option = due_within and not draw
-        soon = f" Or give --due-within more than {due_within} days." if is_by_option else ""
+        a_year_on = cutoff + timedelta(days=366)
+        ahead = (coming_periods(one, a_year_on) for source in sources for one in source.known)
+        can_widen = due_within and has_options and (not sources or any(ahead))
+        soon = f" Or give --due-within more than {due_within} days." if can_widen else ""
         raise UserError(_why_empty(sources, failures, cutoff, until, is_open) + soon)
     if origin.table and not monthly:
         _explain_not_asked(sources[0].known)
@@ -320,12 +322,12 @@ def _explain_not_asked(every: list[KnownSeries]) -> None:
         say(f"Nor about {len(reasons) - 5:,} more series.")
 
 
-def _left_out(revised: Mapping[str, int]) -> str:
+def _left_out(revised: Mapping[str, int], has_options: bool) -> str:
+    remedy = " --allow-revised keeps them, and no run on that set is clean." if has_options else ""
     return (
         f"Left out {sum(revised.values()):,} series that are revised and have no copy from the "
-        f"cutoff, so their known figures could hold later corrections: {', '.join(revised)}. "
-        "--allow-revised keeps them, and no run on that set is clean."
-    )
+        f"cutoff, so their known figures could hold later corrections: {', '.join(revised)}."
+    ) + remedy
 
 
 def _why_empty(

@@ -186,3 +186,11 @@ def test_a_clone_without_snapshots_gets_the_same_outcomes(server):
             shutil.rmtree(folder)
             shutil.copytree(f"{folder}-at-first", folder)
     assert kept[0] == kept[1]
+
+
+def test_a_wrong_data_folder_is_named_as_why_no_round_opened():
+    publish(day(0))
+    start(sources=["natural-gas"])
+    Path("empty").mkdir()
+    done = on(30, "run", "--replay", day(0), "--data-dir", "empty")
+    assert (done.status, "network or --data-dir" in done.err) == (1, True), done.err
