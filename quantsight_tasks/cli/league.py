@@ -163,10 +163,12 @@ def check(
     else:
         raise UserError("Give a FILE, or else --commit with --user.")
     _print_entry(round, entry, as_json)
+    is_live = round.terms.timing == "live"
+    end = f"{round.terms.deadline:%F %H:%M} UTC" if is_live else "the next round is replayed"
     say(
-        f"The file is fine as {place}, but is not entered yet. It counts if the organiser merges "
-        f"it and the league's run reads it before {round.terms.deadline:%F %H:%M} UTC, whenever it "
-        f"was sent, so leave some hours. {RECEIPTS_FILE} will say. A pull request is public."
+        f"The file can be entered as {place}, but is not yet. It counts if the organiser merges "
+        f"it and the league's run reads it before {end}, whenever it was sent, so leave some "
+        f"hours. {RECEIPTS_FILE} will say. A pull request is public."
     )
 
 

@@ -18,6 +18,7 @@ from quantsight_tasks.league.season import Season, source_name, sources_of
 from quantsight_tasks.league.standings import Standings, calibration, scored_rows, skill_over_time
 from quantsight_tasks.questions import CORPUS_FILE
 from quantsight_tasks.replies.intervals import LABELS
+from quantsight_tasks.scores import MIN_REFERENCE_WIDTH
 from quantsight_tasks.sets.history_table import Figures, known_figures
 from quantsight_tasks.sets.ledger import sealed_outcomes
 from quantsight_tasks.sets.outcomes import Outcomes, shown
@@ -95,6 +96,7 @@ def render(season: Season, template: str, draws: bool, **values: object) -> str:
         pending=lambda one: _pending(season, one),
         last_uncapped=last_uncapped_round({one.day: one.format for one in season.terms.values()}),
         cap=CAP,
+        least_width=MIN_REFERENCE_WIDTH,
         min_answered=MIN_ANSWERED_PERCENT,
         text=_text,
         svg=svg,

@@ -75,7 +75,7 @@ def enter_merged(league: Path, settings: Settings) -> list[str]:
     path, rounds, failures = league / RECEIPTS_FILE, read_rounds(league), []
     receipts = json.loads(path.read_bytes()) if path.exists() else {}
     now = datetime.now(UTC)  # One time for all, so that nobody is late by the order of the names.
-    for file in sorted((league / ENTRIES_FOLDER).glob("*/[!.]*")):
+    for file in sorted([*path.parent.glob("*/[!.]*"), *path.parent.glob("*.csv")]):
         place = file.relative_to(league).as_posix()
         # A link could lead to a secret, which an error would then quote.
         is_plain = file.is_file() and file.resolve() == league.resolve() / place
@@ -90,7 +90,7 @@ def enter_merged(league: Path, settings: Settings) -> list[str]:
                 if not is_plain:
                     raise UserError("It is a link or a folder.")
                 if not is_open:
-                    raise UserError("Its round was not open when this run came to read it.")
+                    raise UserError("Its folder's round was not open when this run read it.")
                 round = open_round(rounds, now)
                 entry = _read(league, settings, file, _owner(round, place), place, now)
         except UserError as error:

@@ -5,6 +5,7 @@ A round's forecasts are public once it is sealed. Until then, only who has enter
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from quantsight_tasks.analysis import columns as col
 from quantsight_tasks.analysis.display import records_of
 from quantsight_tasks.analysis.results import league_results
 from quantsight_tasks.errors import UserError
+from quantsight_tasks.hashing import text_hash
 from quantsight_tasks.league.settings import Settings, read_settings
 from quantsight_tasks.league.standings import Standings, standings
 from quantsight_tasks.questions import read_manifest
@@ -73,12 +75,14 @@ class Facts(BaseModel):
     """Holds all that a site rests on besides its sealed rounds and outcomes, as its `league.json`.
 
     Attributes:
+        code: The `code_hash` of the program that wrote the site.
         examples: Some questions of the newest round.
         withheld: The sources whose figures may not be published.
     """
 
     format: Literal[1] = 1
     release: str = __version__
+    code: str
     written_at: AwareDatetime
     title: str
     contact: str
@@ -149,12 +153,22 @@ def current_facts(league: Path, settings: Settings, now: datetime) -> Facts:
     newest = {one.cluster: one.question for round in rounds[-1:] for one in round.questions}
     withheld = {name for round in rounds for name in barred_sources(round, settings.may_publish)}
     return Facts(
+        code=code_hash(),
         written_at=now,
         examples=list(newest.values())[:_EXAMPLES],
         withheld=sorted(withheld),
         open_rounds=[_open_round(round) for round in rounds if not round.is_sealed],
         **settings.model_dump(include=set(Facts.model_fields)),
     )
+
+
+@cache
+def code_hash() -> str:
+    """Return a hash of the code that makes pages, which differs between commits of one release."""
+    package = Path(__file__).parents[1]
+    files = (path for name in ("analysis", "league") for path in (package / name).rglob("*"))
+    sources = sorted(path for path in files if path.suffix in (".py", ".html", ".css", ".js"))
+    return text_hash(__version__ + "".join(path.read_text("utf-8") for path in sources))
 
 
 def stated_facts(site: Path) -> Facts:

@@ -10,6 +10,7 @@ from quantsight_tasks.files.dates import possible_days
 from quantsight_tasks.files.rows import Row
 from quantsight_tasks.league.settings import GITHUB_USER, Settings, checked_name
 from quantsight_tasks.questions import read_manifest
+from quantsight_tasks.records import Question
 from quantsight_tasks.replies.intervals import LABELS
 from quantsight_tasks.runs.forecast_files import read_file_forecasts, read_forecast_rows
 from quantsight_tasks.sets.labels import SeriesLabels
@@ -18,6 +19,7 @@ from quantsight_tasks.sets.rounds import Entry, Round, entrants_of, read_rounds,
 # The note of every entry from GitHub, by which its name is told from one that `submit` stored.
 BY_REQUEST = "Entered by pull request"
 _MAX_NOTE = 300
+_SLIP_FACTOR = 100
 
 
 def open_round(rounds: Sequence[Round], now: datetime) -> Round:
@@ -76,7 +78,18 @@ def read_entry(
         result = "Its earlier file stands" if has_entered else "Without more, it misses the round"
         refusal = f"The file of {entry.name} is not entered, since {shortfall}. {result}."
         raise UserError("\n".join([refusal, *read.remarks]))
-    return round, entry, read.remarks
+    slips = [q for q in round.questions if _is_far_off(entry.quantiles.get(q.id, []), q)]
+    doubts = [f"Check the unit of {q.id}, which is {q.unit}: it looks far off." for q in slips]
+    return round, entry, [*read.remarks, *doubts]
+
+
+def _is_far_off(quantiles: Sequence[float], question: Question) -> bool:
+    """Return whether all quantiles are a hundred times beyond the reference, as in another unit."""
+    low, high = question.reference_lower, question.reference_upper
+    if not quantiles or low is None or high is None:
+        return False
+    is_too_high = quantiles[0] > _SLIP_FACTOR * max(abs(low), abs(high))
+    return is_too_high or 0 < quantiles[-1] < low / _SLIP_FACTOR
 
 
 def _is_of_another_day(row: Row, day: date) -> bool:

@@ -16,10 +16,16 @@ from cryptography import x509
 from rfc3161_client import VerificationError, VerifierBuilder, decode_timestamp_response
 from rfc3161_client.tsp import TimeStampResponse
 
-from quantsight_tasks import __version__
 from quantsight_tasks.analysis.display import MISSING, listed
 from quantsight_tasks.errors import UserError
-from quantsight_tasks.league.season import Season, facts_of, is_copy, read_season, stated_facts
+from quantsight_tasks.league.season import (
+    Season,
+    code_hash,
+    facts_of,
+    is_copy,
+    read_season,
+    stated_facts,
+)
 from quantsight_tasks.league.site import BOARD_FILE, SITE, site_files
 from quantsight_tasks.league.standings import Standings
 from quantsight_tasks.sets.ledger import Change, OutcomeSeal, outcome_faults, sealed_outcomes
@@ -29,6 +35,7 @@ from quantsight_tasks.sets.rounds import (
     REFERENCE,
     STAMP_FILE,
     Round,
+    Terms,
     Witness,
     changed_files,
     read_rounds,
@@ -39,6 +46,7 @@ from quantsight_tasks.sets.rounds import (
 _CHART = re.compile(r'<figure class="drawn">.*?</figure>', re.DOTALL)
 _MAX_SITE_FAULTS = 10
 _WITHHELD = "seal only"
+_ALL_PAGES = "That the pages are right."
 
 
 @dataclass(frozen=True)
@@ -83,10 +91,12 @@ class Proof:
         """Return what it comes to, for a league in which no fault was found."""
         if any(one.files == _WITHHELD for one in self.rounds):
             return "Only the seals and timestamps were checked, and no score."
+        is_unchecked = any(doubt.startswith(_ALL_PAGES) for doubt in self.on_trust)
+        files = "The pages were not checked. The other files" if is_unchecked else "The files"
         if not (witnessed := sum(one.entries_witnessed for one in self.rounds)):
-            return "Nothing is witnessed. The files agree with each other, but that proves little."
+            return f"Nothing is witnessed. {files} agree with each other, but that proves little."
         return (
-            f"The files agree with each other, and {witnessed:,} of the "
+            f"{files} agree with each other, and {witnessed:,} of the "
             f"{sum(one.entries for one in self.rounds):,} entries are proved to be from before "
             "any period that they forecast."
         )
@@ -102,16 +112,19 @@ def verify_league(
             "its site."
         )
     rounds, roots = read_rounds(league), trusted_roots(roots_file)
-    if is_copy(league) and (withheld := stated_facts(league).withheld):
-        return {}, *_verify_seals(rounds, roots, withheld)
+    copied = stated_facts(league) if is_copy(league) else None
+    gaps = list(_gaps(rounds, [one.terms for one in copied.open_rounds] if copied else []))
+    if copied and copied.withheld:
+        faults, proof = _verify_seals(rounds, roots, copied.withheld)
+        return {}, gaps + faults, proof
     seal, stored = sealed_outcomes(league)
-    faults, trusted, changed = [*outcome_faults(seal, stored), *_gaps(rounds)], {}, set()
+    faults, trusted, changed = [*outcome_faults(seal, stored), *gaps], {}, set()
     for round in rounds:
         terms = round.terms
         if names := changed_files(round):
             changed.add(terms.day)
             found = [f"it differs from its seal in {', '.join(names)}"]
-        elif is_copy(league) and not round.is_sealed:
+        elif copied and not round.is_sealed:
             changed.add(terms.day)
             found = ["it has no seal"]
         else:
@@ -124,18 +137,25 @@ def verify_league(
     proof = _proof(seal, stored, rounds, trusted, changed)
     if changed:
         return {}, faults, proof
-    site = league if is_copy(league) else league / SITE
+    site = league if copied else league / SITE
     stated = stated_facts(site) if (site / SITE_FILE).exists() else None
     season = read_season(
         league, facts_of(league, stated.written_at if stated else datetime.now(UTC))
     )
     if not stated:
-        proof.on_trust.append("That the site is right. Run the league once, for one that says how.")
-    elif stated.release != __version__:
-        proof.on_trust.append(f"That the pages are right. Release {stated.release} can check them.")
-    if stated:
-        faults += _site_faults(site, season, with_pages=stated.release == __version__)
-    return season.boards, faults, proof
+        proof.on_trust.append(f"{_ALL_PAGES} Run the league once, for a site that can be checked.")
+        return season.boards, faults, proof
+    differing = dict(_site_faults(site, season))
+    if stated.code != code_hash() and differing.keys() - {BOARD_FILE}:
+        proof.on_trust.append(
+            f"{_ALL_PAGES} They differ from this program's, but say that another wrote them, of "
+            f"release {stated.release}. Check them with the commit that the league runs."
+        )
+        differing = {name: fault for name, fault in differing.items() if name == BOARD_FILE}
+    else:
+        unsealed = ", and all that is shown of an open round" if copied else ""
+        proof.on_trust.append(f"That what the charts draw is right{unsealed}.")
+    return season.boards, [*faults, *list(differing.values())[:_MAX_SITE_FAULTS]], proof
 
 
 def trusted_roots(file: Path | None = None) -> list[x509.Certificate]:
@@ -161,11 +181,14 @@ def signature_fault(response: TimeStampResponse, roots: list[x509.Certificate]) 
     return ""
 
 
-def _gaps(rounds: Sequence[Round]) -> Iterator[str]:
-    last = dict[str, date]()
-    for terms in (round.terms for round in rounds):
+def _gaps(rounds: Sequence[Round], said_to_be_open: Sequence[Terms]) -> Iterator[str]:
+    """Yield each break in the chain of rounds. A round opens only once the last is sealed."""
+    last, unsealed = dict[str, date](), {one.day for one in said_to_be_open}
+    for terms in sorted([*(one.terms for one in rounds), *said_to_be_open], key=lambda t: t.day):
         if terms.previous != last.get(terms.timing):
             yield f"Round {terms.day}: a round before it was added or removed"
+        elif terms.previous in unsealed:
+            yield f"Round {terms.previous}: it is shown as open, though a later one has opened"
         last[terms.timing] = terms.day
 
 
@@ -173,12 +196,14 @@ def _verify_seals(
     rounds: Sequence[Round], roots: list[x509.Certificate], withheld: list[str]
 ) -> tuple[list[str], Proof]:
     """Check what there is of each round, in a copy of a site that withholds figures."""
-    faults, proofs = list(_gaps(rounds)), []
+    faults, proofs = [], []
     for round in rounds:
         day, time, found = round.terms.day, None, []
+        # A round is published whole, or else without any of the files that hold figures.
+        is_whole, names = round.file.exists(), changed_files(round)
         if not round.is_sealed:
             found.append("it has no seal")
-        elif changed := [name for name in changed_files(round) if (round.folder / name).exists()]:
+        elif changed := [name for name in names if is_whole or (round.folder / name).exists()]:
             found.append(f"it differs from its seal in {', '.join(changed)}")
         elif (path := round.folder / STAMP_FILE).exists():
             try:
@@ -281,20 +306,17 @@ def _on_trust(rounds: Sequence[RoundProof], stored: Outcomes) -> Iterator[str]:
     yield "That only one version of each round was stamped, and that the newest rounds were kept."
 
 
-def _site_faults(site: Path, season: Season, with_pages: bool) -> Iterator[str]:
-    """Yield the first files that are not as the rounds and outcomes give them, charts apart."""
-    faults = []
+def _site_faults(site: Path, season: Season) -> Iterator[tuple[str, str]]:
+    """Yield each file that is not as the rounds and outcomes give it, charts apart, and how."""
     for name, right in site_files(season, draws=False):
         shown = path.read_bytes() if (path := site / name).is_file() else b""
-        if not name.endswith(".html"):
-            if shown.splitlines() != right.splitlines() and (with_pages or name == BOARD_FILE):
-                what = "the leaderboard" if name == BOARD_FILE else "the file"
-                faults.append(f"{path} is not {what} that the rounds and outcomes give")
-        elif with_pages:
+        if name.endswith(".html"):
             lines = zip_longest(_lines(shown), _lines(right), fillvalue="")
             if differing := next((pair for pair in lines if pair[0] != pair[1]), None):
-                faults.append("{} shows {!r:.300} in place of {!r:.300}".format(path, *differing))
-    yield from faults[:_MAX_SITE_FAULTS]
+                yield name, "{} shows {!r:.300} in place of {!r:.300}".format(path, *differing)
+        elif shown.splitlines() != right.splitlines():
+            what = "the leaderboard" if name == BOARD_FILE else "the file"
+            yield name, f"{path} is not {what} that the rounds and outcomes give"
 
 
 def _lines(page: bytes) -> list[str]:

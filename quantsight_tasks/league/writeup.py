@@ -19,7 +19,7 @@ from quantsight_tasks.league.pages import render
 from quantsight_tasks.league.season import Season
 from quantsight_tasks.league.site import BOARD_FILE
 from quantsight_tasks.league.standings import Standings, calibration, scored_rows, skill_over_time
-from quantsight_tasks.scores import MIN_CLUSTERS
+from quantsight_tasks.scores import MIN_CLUSTERS, MIN_REFERENCE_WIDTH
 from quantsight_tasks.sets.ledger import outcome_faults, sealed_outcomes
 from quantsight_tasks.sets.outcomes import is_league
 from quantsight_tasks.sets.rounds import MIN_ANSWERED_PERCENT, REFERENCE, changed_files
@@ -97,20 +97,23 @@ def _methods(season: Season, one: Standings, corrected: set[str]) -> str:
         f"{listed(f'{count:,} {status}' for status, count in states.items())}.",
         f"Of the targets, {len(corrected & targets):,} had their outcome corrected.",
         f"The entrants were {listed([*entrants, 'a statistical reference'])}.",
-        f"Of {len(proofs):,} entries, {(proofs == 'witnessed').sum():,} have a timestamp from "
-        "before any period that they forecast.",
+        f"Of {len(proofs):,} entries, {(proofs == 'witnessed').sum():,} have a timestamp dated "
+        "before any period that they forecast; quantsight league verify checks who signed it.",
         "A forecast is nine quantiles. Its score is the weighted interval score on the log scale, "
-        f"over the log width of the reference's 90% interval, and is capped at {CAP}.",
+        f"over the log width of the reference's 90% interval, or {MIN_REFERENCE_WIDTH} if that is "
+        f"more, and is capped at {CAP}.",
         f"A skipped question scored the cap, and an entry that answered under "
         f"{MIN_ANSWERED_PERCENT}% of a round missed that round.",
         "Relative skill is the geometric mean of an entrant's score ratios against each ranked "
         "entrant on their common questions, over that of the reference.",
         f"Ranking took {counted(season.facts.min_resolved, 'resolved question')}.",
-        "Its 95% intervals, and the two-sided tests of pairs, are from a two-way cluster jackknife "
-        f"by source and by round, at {ALPHA:.0%} after Holm's correction.",
-        f"They need {MIN_CLUSTERS} of each, and the outcomes are from "
-        f"{counted(scored[col.CLUSTER].nunique(), 'source')} and "
-        f"{counted(scored[col.ROUND].nunique(), 'round')}.",
+        "Its 95% intervals and the tests of pairs are from a two-way jackknife, by round and by "
+        "cluster of related questions, which as a rule is one source's.",
+        f"That needs {MIN_CLUSTERS} of each, and the outcomes are from "
+        f"{counted(scored[col.ROUND].nunique(), 'round')} and "
+        f"{counted(scored[col.CLUSTER].nunique(), 'cluster')}.",
+        f"The tests are two-sided, at {ALPHA:.0%} after Holm's correction; the intervals are not "
+        "corrected.",
         "Coverage is the share of outcomes inside an interval, by default from P5 to P95.",
     ]
     return " ".join(sentences)

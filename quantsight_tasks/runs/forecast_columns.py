@@ -228,7 +228,7 @@ def _has_bound(row: Row, sides: list[list[str]]) -> bool:
 def _choose_among(owners: Collection[str]) -> str:
     models = list(filter(None, owners))
     return (
-        f"The file has columns for the models {', '.join(models)}. Choose one, as in "
+        f"The file has columns for the models {', '.join(models)}. Keep one, or choose it as in "
         f"--where model={models[0]}."
     )
 

@@ -332,7 +332,7 @@ def _why_empty(
             f"{path} has the quantiles {', '.join(f'{level:g}' for level in levels)}, but not "
             f"{low:g} and {high:g}. Add them, or give another --confidence."
         )
-    return f"{path} holds no forecast. Fill in its columns: {_LAYOUTS}."
+    return f"{path} holds no forecast. Fill in its quantiles, as P5, or its lower and upper."
 
 
 def _obstacle_to_wis(forecast: _RowsOfQuestion) -> str:

@@ -141,6 +141,7 @@ def test_the_workflows_own_lines_check_a_request_without_checking_it_out():
         ({f"entries/{day(7)}/Ann.csv": NINE}, f"must be {ANN}"),
         ({f"{FOLDER}/$(id)\n{COMMANDS}.csv": NINE}, f"must be {ANN}"),
         ({f"{FOLDER}/Ann.py": NINE}, "is not CSV"),
+        ({ANN: [None] * 9}, "Fill in its quantiles"),
         ({ANN: NINE[::-1]}, f"\n{ANN}, line 2"),
         ({ANN: [COMMANDS] * 9}, "forged"),
     ],
@@ -183,6 +184,13 @@ def test_a_file_is_checked_at_home_wherever_it_lies():
     assert contents(LEAGUE) == before
 
 
+@pytest.mark.parametrize(("factor", "doubts"), [(1, 0), (30, 0), (1e3, 10), (1e-3, 10)])
+def test_figures_that_look_like_another_units_get_a_remark(factor, doubts):
+    put(Path(), {"my.csv": sheet([value * factor for value in NINE])})
+    done = on(1, "check", "my.csv")
+    assert (done.status, done.err.count("Check the unit")) == (0, doubts)
+
+
 def test_a_merged_file_is_entered_once_by_the_leagues_clock_until_the_deadline(tmp_path):
     assert yaml.safe_load((WORKFLOWS / "league.yml").read_text())[True]["push"] == {
         "paths": ["entries/**"]
@@ -212,6 +220,7 @@ def test_a_bad_file_fails_one_run_and_stops_nobody_else():
     put(Path(), {"private.csv": "password,hunter\n"})
     bad = {
         ANN: sheet([COMMANDS] * 9),
+        "entries/top.csv": sheet(),
         f"{FOLDER}/a link.csv": sheet(),
         f"{FOLDER}/al.csv": Path("private.csv").resolve(),
         f"{FOLDER}/at.parquet": "PAR1",

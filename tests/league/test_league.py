@@ -193,7 +193,7 @@ def test_verify_says_what_is_established_of_each_round(league):
         assert [one[key] for one in proof["rounds"]] == list(
             is_read.groupby(results["round"]).sum()
         )
-    assert [doubt.split()[1] for doubt in proof["on_trust"]] == ["outcomes", "the", "only"]
+    assert [doubt.split()[1] for doubt in proof["on_trust"]] == ["outcomes", "the", "only", "what"]
     assert "9 of the 9 entries are proved" in league().err
 
 
@@ -427,7 +427,7 @@ def test_a_league_of_the_first_format_verifies_and_runs_by_the_new_rule():
         done = quantsight("league", "verify", LEAGUE, "--roots", LEAGUE / "root.pem", "--json")
         assert [row["proof"] for row in done.json["leaderboard"]] == ["witnessed"] * 2
         assert (done.status, done.json["rounds"][0]["outcomes_sealed"]) == (0, 2 * is_run)
-        assert ("That the site is right" in done.json["on_trust"][-1]) != is_run
+        assert ("That the pages are right" in done.json["on_trust"][-1]) != is_run
         assert on(3, "run").status == 0
     assert "worked out by the new rule" in (LEAGUE / "site/index.html").read_text()
     assert {path: path.read_bytes() for path in before} == before

@@ -228,13 +228,32 @@ def test_a_changed_copy_fails(league, authority, file, old, new, fault):
     assert (done.status, fault in done.err) == (1, True), done.err
 
 
-def test_another_releases_pages_are_taken_on_trust_but_not_its_leaderboard(league, monkeypatch):
-    monkeypatch.setattr("quantsight_tasks.league.verifying.__version__", "99.0")
+def test_another_programs_pages_are_said_to_be_unchecked_but_not_its_leaderboard(league, authority):
+    def verify():
+        return quantsight("league", "verify", SITE, "--roots", authority[0])
+
+    swap(SITE / "league.json", '"code": "', '"code": "0')
+    done = verify()
+    assert (done.status, "charts draw" in done.out, "not checked" in done.err) == (0, True, False)
     swap(SITE / "index.html", "Leaderboard", "Table")
-    done = league()
-    assert (done.status, "That the pages are right" in done.out) == (0, True)
+    done = verify()
+    assert (done.status, "The pages were not checked" in done.err) == (0, True)
     swap(SITE / "leaderboard.csv", "Early", "Other")
-    assert league().status == 1
+    assert verify().status == 1
+
+
+def test_a_copy_can_not_hide_a_sealed_round_among_its_open_ones(league, authority):
+    facts = json.loads((SITE / "league.json").read_text())
+    terms = json.loads((SECOND / "round.json").read_text())
+    facts["open_rounds"].insert(0, facts["open_rounds"][0] | {"terms": terms})
+    (SITE / "league.json").write_text(json.dumps(facts))
+    shutil.rmtree(SITE / "rounds" / SECOND.name)
+    done = quantsight("league", "verify", SITE, "--roots", authority[0])
+    assert f"Round {SECOND.name}: it is shown as open" in done.err
+    (SITE / "league.json").write_text(json.dumps(facts | {"withheld": ["other"]}))
+    (SITE / "rounds" / FIRST.name / "forecasts.csv").unlink()
+    done = quantsight("league", "verify", SITE, "--roots", authority[0])
+    assert ("shown as open" in done.err, "its seal in forecasts.csv" in done.err) == (True, True)
 
 
 def test_figures_that_may_not_be_republished_are_withheld(authority):
@@ -341,6 +360,7 @@ def test_a_season_is_written_up(league):
     for said in (
         "2 rounds",
         "20 questions",
+        "or 0.05 if that is more",
         f"{resolved} resolved",
         "6 entries, 6 have",
         r"\<script",
