@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from helpers import ROOT, build, quantsight, read_rows, search, write_rows
 from quantsight_tasks import agentic, load_questions
 from quantsight_tasks.analysis import load_results
 from quantsight_tasks.league.asking import Payments
+from quantsight_tasks.questions import load_set
+from quantsight_tasks.retrieval.news_index import news_folder
+from quantsight_tasks.retrieval.set_index import open_index
 
 
 @pytest.fixture(autouse=True)
@@ -154,3 +158,21 @@ def test_a_logged_question_keeps_its_stored_outcome_once_it_has_left_the_set(for
     write_rows("2/open/questions.jsonl", read_rows("2/open/questions.jsonl")[1:])
     shutil.rmtree("2/open-logs/resolved")
     assert list(load_results(format_2[1])["truth"].dropna()) == [137, 137]
+
+
+def test_a_sets_news_is_searched_as_it_was_for_its_log():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "news-1", "stored")
+    question_set = load_set("stored/set")
+    shutil.copytree("stored/news", news_folder(question_set))
+    passages = open_index(question_set, None).search("ships in fog", date(2025, 1, 30), 50)
+    assert (passages[0].text, len(passages)) == ("Fog strands 13 ships.", 6)
+    results = load_results("stored/logs")
+    assert set(results["index_hash"]) == {agentic("stored/set").metadata["index_hash"]}
+    assert list(results["mlis"]) == pytest.approx([math.log(2)] * 2)
+
+
+def test_a_fresh_sweep_keeps_its_set():
+    shutil.copytree(ROOT / "tests" / "fixtures" / "fresh-1", "sweep")
+    options = ("--fresh", "--log-dir", "sweep", "--knowledge-cutoff", "my/next=2025-10")
+    done = quantsight("sweep", "--model", "my/next", *options, "--dry-run")
+    assert (done.status, "This sweep is on world-2025" in done.err) == (1, True)

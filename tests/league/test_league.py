@@ -439,3 +439,18 @@ def test_a_stored_league_with_sealed_outcomes_and_an_earlier_timestamp_verifies(
     counts = [(one["entries_witnessed"], one["outcomes_witnessed"]) for one in done["rounds"]]
     assert (counts, done["failed"]) == ([(2, 1), (1, 0)], [])
     assert [(one["old"], one["new"]) for one in done["corrections"]] == [(5.39, 5.55)]
+
+
+def test_a_stored_league_with_a_pull_request_verifies_as_does_its_site_and_goes_on():
+    shutil.copytree(ROOT / "tests/fixtures/league-3", LEAGUE)
+    for folder in (LEAGUE, LEAGUE / "site"):
+        done = quantsight("league", "verify", folder, "--roots", LEAGUE / "root.pem", "--json").json
+        assert (done["rounds"][0]["entries_witnessed"], done["failed"]) == (3, [])
+        skills = {row["entrant"]: round(row["relative_skill"], 3) for row in done["leaderboard"]}
+        assert skills == {"reference": 1, "@harbour-desk": 1.079, "Early": 1.079}
+    receipts = (LEAGUE / "entries/receipts.json").read_bytes()
+    publish(day(9), since=day(-40))
+    configure(catalogues=[str(Path("mine").resolve())])
+    assert on(9, "run").status == 0
+    assert (LEAGUE / "entries/receipts.json").read_bytes() == receipts
+    assert "within the round&#39;s money" in (LEAGUE / f"site/rounds/{day(0)}.html").read_text()
