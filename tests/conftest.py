@@ -34,7 +34,8 @@ def private_environment(tmp_path_factory):
             patch.delenv(f"{vendor}_API_KEY", raising=False)
             patch.delenv(f"{vendor}_BASE_URL", raising=False)
         patch.setenv("QUANTSIGHT_WIKIPEDIA", str(home / "no-mirror"))
-        patch.setenv("INSPECT_DISPLAY", "none")
+        # With "none", Inspect still lays out its tables, which takes an eighth of a short run.
+        patch.setenv("INSPECT_DISPLAY", "log")
         patch.chdir(home)
         yield
 

@@ -38,6 +38,12 @@ _FORECAST = [
     col.ROUND, col.QUESTION, col.LOWER, col.UPPER, col.TRUTH, col.LEAGUE_SCORE,
     col.REFERENCE_SCALED_WIS,
 ]  # fmt: skip
+# An entrant's rows are sliced many times, which is slow with all the columns.
+_OWN = [
+    col.NAME, col.ROUND, col.SAMPLE_ID, col.QUESTION, col.SERIES, col.CLUSTER, col.STATUS,
+    col.MISSED, col.ANSWERED, col.LOWER, col.UPPER, col.TRUTH, col.SCALED_WIS,
+    col.REFERENCE_SCALED_WIS, *_NINE,
+]  # fmt: skip
 
 
 def site_pages(season: Season, files: Sequence[str], draws: bool) -> Iterator[tuple[str, str]]:
@@ -235,7 +241,7 @@ def _entrant(
 ) -> TableRow:
     """Return what an entrant's page shows of one board."""
     (row,) = rows_of(one.board[one.board[col.ENTRANT] == name])
-    own = one.results[one.results[col.NAME] == name]
+    own = one.results.loc[one.results[col.NAME] == name, _OWN]
     # The index is a question's number on its round's page.
     own = own.set_axis(own.groupby(col.ROUND).cumcount() + 1)
     own = own.assign(**{col.LEAGUE_SCORE: own[col.SCALED_WIS]})

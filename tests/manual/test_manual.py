@@ -24,6 +24,7 @@ from quantsight_tasks.retrieval.embedders import EmbedderSpec, load_embedder
 
 NOT_RUN = {
     ("docs/guides/contribute.md", "make lint"): "CI runs these, and one of them is this test.",
+    ("docs/guides/run-a-model.md", "--fresh"): "It is slow, and the README has the same line.",
     ("docs/guides/train.md", "examples/grpo.py"): "It needs TRL, PyTorch and a language model.",
 }
 SAVED_AS = {
