@@ -162,12 +162,12 @@ def test_a_logged_question_keeps_its_stored_outcome_once_it_has_left_the_set(for
 
 def test_a_sets_news_is_searched_as_it_was_for_its_log():
     shutil.copytree(ROOT / "tests" / "fixtures" / "news-1", "stored")
-    question_set = load_set("stored/asked")
+    question_set = load_set("stored/set")
     shutil.copytree("stored/news", news_folder(question_set))
     passages = open_index(question_set, None).search("ships in fog", date(2025, 1, 30), 50)
     assert (passages[0].text, len(passages)) == ("Fog strands 13 ships.", 6)
     results = load_results("stored/logs")
-    assert set(results["index_hash"]) == {agentic("stored/asked").metadata["index_hash"]}
+    assert set(results["index_hash"]) == {agentic("stored/set").metadata["index_hash"]}
     assert list(results["mlis"]) == pytest.approx([math.log(2)] * 2)
 
 

@@ -68,7 +68,7 @@ def edit(path, change):
 
 @pytest.mark.parametrize(
     "name",
-    ["world-2025", "world-2026", *sorted(path.parent for path in FIXTURES.rglob("corpus.jsonl"))],
+    ["world-2025", "world-2026", *sorted(path.parent for path in FIXTURES.rglob("manifest.json"))],
     ids=lambda name: str(name).removeprefix(str(FIXTURES)),
 )
 def test_bundled_and_stored_sets_give_their_past_and_no_outcome(name):
