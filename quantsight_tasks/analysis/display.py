@@ -148,6 +148,7 @@ def _templates(package: str) -> Environment:
     return templates
 
 
+@cache
 def _asset(name: str) -> Markup:
-    """Return one of the report's style sheets or scripts, for a page to carry inside."""
+    """Return a file that the report's and a league's pages carry inside, such as a script."""
     return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))

@@ -69,7 +69,7 @@ def site_pages(season: Season, files: Sequence[str], draws: bool) -> Iterator[tu
     yield page("scores.html", methods={})
     sealed = [(str(one.terms.day), seal_hash(one)) for one in season.rounds if one.is_sealed]
     yield page("check.html", seals=pd.DataFrame(sealed[::-1], columns=["Round", "Seal"]))
-    if season.facts.contact or season.facts.repository:
+    if season.facts.invites_entries:
         yield page("enter.html", labels=LABELS)
     for round in season.rounds:
         day, timing = str(round.terms.day), round.terms.timing

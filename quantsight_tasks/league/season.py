@@ -93,6 +93,10 @@ class Facts(BaseModel):
     withheld: list[str]
     open_rounds: list[OpenRound]
 
+    @property
+    def invites_entries(self) -> bool:
+        return bool(self.contact or self.repository)
+
 
 class Season(NamedTuple):
     """Holds a league's rounds that have a folder, and its standings by timing.
@@ -114,11 +118,8 @@ class Season(NamedTuple):
     @property
     def taking(self) -> OpenRound | None:
         """Return the round that takes forecasts, a live one before a replayed one."""
-        taking = (
-            one
-            for one in self.facts.open_rounds
-            if one.terms.timing == "replay" or self.facts.written_at < one.terms.deadline
-        )
+        now = self.facts.written_at
+        taking = (one for one in self.facts.open_rounds if one.terms.is_in_time(now))
         return min(taking, key=lambda one: one.terms.timing != "live", default=None)
 
     @property

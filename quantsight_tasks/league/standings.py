@@ -1,13 +1,13 @@
 """Ranks entrants by relative skill, from pairwise comparisons on the questions that both had."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from quantsight_tasks.analysis import columns as col
-from quantsight_tasks.analysis.display import TableRow
+from quantsight_tasks.analysis.display import TableRow, rows_of
 from quantsight_tasks.analysis.sections.calibration import coverage_at_levels
 from quantsight_tasks.analysis.statistics import (
     ALPHA,
@@ -113,12 +113,7 @@ def skill_over_time(one: Standings) -> pd.DataFrame:
 
 def calibration(scored: pd.DataFrame) -> pd.DataFrame:
     """Return each entrant's coverage at four levels, with intervals as on the leaderboard."""
-    table = coverage_at_levels(scored)
-    by_round = coverage_at_levels(scored.assign(**{col.CLUSTER: scored[col.ROUND]}))
-    for share in (col.COVERAGE, col.SHARE_BELOW, col.SHARE_ABOVE) if len(table) else ():
-        for end, outer in [(col.low(share), np.minimum), (col.high(share), np.maximum)]:
-            table[end] = outer(table[end], by_round[end])
-    return table
+    return _by_source_and_round(coverage_at_levels, scored)
 
 
 def _totals(scored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, Floats, Floats]:
@@ -172,8 +167,18 @@ def _figures(rows: pd.DataFrame, closed: set[str]) -> TableRow:
 
 
 def _coverage(scored: pd.DataFrame) -> TableRow:
-    """Return coverage, with an interval that spans the one by source and the one by round."""
-    groupings = (pd.DataFrame({col.CLUSTER: scored[key]}) for key in (col.CLUSTER, col.ROUND))
-    both = [list(share_of(col.COVERAGE, scored[col.COVERAGE], one).values()) for one in groupings]
-    share, lows, highs = np.transpose(both)
-    return with_interval(col.COVERAGE, share[0], lows.min(), highs.max())
+    def share(rows: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame([share_of(col.COVERAGE, rows[col.COVERAGE], rows)])
+
+    return rows_of(_by_source_and_round(share, scored))[0]
+
+
+def _by_source_and_round(
+    shares: Callable[[pd.DataFrame], pd.DataFrame], scored: pd.DataFrame
+) -> pd.DataFrame:
+    """Return a table of shares, each with an interval that spans those by source and by round."""
+    table, by_round = shares(scored), shares(scored.assign(**{col.CLUSTER: scored[col.ROUND]}))
+    for share in [name for name in table.columns if col.low(name) in table]:
+        for end, outer in [(col.low(share), np.minimum), (col.high(share), np.maximum)]:
+            table[end] = outer(table[end], by_round[end])
+    return table

@@ -138,10 +138,9 @@ def verify_league(
     if changed:
         return {}, faults, proof
     site = league if copied else league / SITE
-    stated = stated_facts(site) if (site / SITE_FILE).exists() else None
-    season = read_season(
-        league, facts_of(league, stated.written_at if stated else datetime.now(UTC))
-    )
+    stated = copied or (stated_facts(site) if (site / SITE_FILE).exists() else None)
+    now = stated.written_at if stated else datetime.now(UTC)
+    season = read_season(league, copied or facts_of(league, now))
     if not stated:
         proof.on_trust.append(f"{_ALL_PAGES} Run the league once, for a site that can be checked.")
         return season.boards, faults, proof

@@ -63,6 +63,10 @@ class Terms(BaseModel):
     previous: date | None = None
     outcomes_seal: str = ""
 
+    def is_in_time(self, now: datetime) -> bool:
+        """Return whether a forecast made now would be. A replayed round has no real deadline."""
+        return self.timing == "replay" or now < self.deadline
+
 
 class Entry(BaseModel):
     """Holds an entrant's nine quantiles in one round, and what they cost, by question id."""
@@ -122,7 +126,7 @@ class Round:
 
     def is_open(self, now: datetime) -> bool:
         """Return whether it takes forecasts. A replayed round does until it is sealed."""
-        return not self.is_sealed and (self.terms.timing == "replay" or now < self.terms.deadline)
+        return not self.is_sealed and self.terms.is_in_time(now)
 
     def shortfall(self, entry: Entry) -> str:
         """Return why an entry misses this round, or "" if it counts."""
