@@ -34,6 +34,7 @@ from quantsight_tasks.upgrade import last_uncapped_round
 _EXTREMES = 5
 _NINE = list(col.AT_LEVEL.values())
 _ENTRY = [col.ANSWERED, col.RESOLVED, col.REFERENCE_RATIO, col.MADE_ON, col.PROOF, col.NOTES]
+_MISSED = ["Round", "Notes"]
 _FORECAST = [
     col.ROUND, col.QUESTION, col.LOWER, col.UPPER, col.TRUTH, col.LEAGUE_SCORE,
     col.REFERENCE_SCALED_WIS,
@@ -50,7 +51,8 @@ def site_pages(season: Season, files: Sequence[str], draws: bool) -> Iterator[tu
     """Yield each page after its path. `files` are the site's other paths, which they link to."""
     seal, stored = sealed_outcomes(season.folder)
     entries = {timing: _entries(one.results) for timing, one in season.boards.items()}
-    absences = {str(round.terms.day): round.absences() for round in season.rounds}
+    # A model may yet be entered in a round that is not sealed.
+    absences = {str(r.terms.day): r.absences() if r.is_sealed else {} for r in season.rounds}
 
     by_round = defaultdict(list)
     for path in files:
@@ -76,13 +78,20 @@ def site_pages(season: Season, files: Sequence[str], draws: bool) -> Iterator[tu
         entered = entries[timing][entries[timing][col.ROUND] == day]
         about = _round(season, round, entered, stored)
         yield page(f"rounds/{day}.html", "round.html", absences=absences[day], **about)
-    for name in sorted({name for one in entries.values() for name in one[col.ENTRANT]}):
-        parts = [
-            _entrant(season, one, entries[timing], name, absences)
+    names = {name for one in entries.values() for name in one[col.ENTRANT]}
+    for name in sorted(names.union(*absences.values())):
+        parts = {
+            timing: _entrant(season, one, entries[timing], name, absences)
             for timing, one in season.boards.items()
             if name in set(one.board[col.ENTRANT])
+        }
+        off_board = [
+            (day, whys[name])
+            for day, whys in reversed(absences.items())
+            if name in whys and season.terms[day].timing not in parts
         ]
-        yield page(f"entrants/{text_hash(name)}.html", "entrant.html", name=name, parts=parts)
+        about = {"parts": parts.values(), "off_board": pd.DataFrame(off_board, columns=_MISSED)}
+        yield page(f"entrants/{text_hash(name)}.html", "entrant.html", name=name, **about)
 
 
 def render(season: Season, template: str, draws: bool, **values: object) -> str:
@@ -264,7 +273,7 @@ def _entrant(
         "settings": entered[col.NOTES].iloc[-1],
         "entered": _text(entered[~entered[col.MISSED]].reset_index()[::-1], [col.ROUND, *_ENTRY]),
         "missed": pd.DataFrame(
-            _missed(season, name, entered, days[::-1], absences), columns=["Round", "Notes"]
+            _missed(season, name, entered, days[::-1], absences), columns=_MISSED
         ),
         "pairs": _text(pairs, leaderboard.PAIR[1:]),
         "levels": calibration(scored),

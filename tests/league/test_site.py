@@ -125,12 +125,36 @@ def test_a_missed_round_has_its_cause_but_no_providers_words(league):
     join("Down", failing)
     join("Dear", price=[1e9, 1e9])
     run_on(14, status=1)
+    assert not (SITE / page_of("Down")).exists()
     on(16, "run")
     assert f"{THIRD.name} It answered 80.0% of the questions" in words(page_of("Shy"))
     shown = words(f"rounds/{THIRD.name}.html")
     assert "Down missed this round. It could not be asked, or its calls ended in errors." in shown
     assert "Dear missed this round. It would not have finished within the round's money." in shown
+    assert Path(page_of("Down")) in mirror()
+    shown = words(page_of("Down"))
+    assert "no entry yet. It needs 11 resolved questions" in shown
+    assert f"{THIRD.name} It could not be asked" in shown
     assert "sk-secret" not in everything()
+
+
+def test_an_entrants_page_has_the_live_rounds_that_it_missed_after_replayed_ones():
+    def failing_when_live(messages):
+        if is_live:
+            raise ValueError
+        return nine_lines(NINE)
+
+    publish(day(0))
+    start("")
+    join("Model", failing_when_live)
+    is_live = False
+    assert on(7, "run", "--replay", day(0)).status == 0
+    is_live = True
+    run_on(7, status=1)
+    run_on(9)
+    entered, _, missed = words(page_of("Model")).partition("Other rounds missed")
+    assert (str(day(0)) in entered, "no entry yet" in entered) == (True, False)
+    assert f"{day(7)} It could not be asked" in missed
 
 
 def test_a_rounds_page_has_each_history_forecast_and_outcome(league):
