@@ -79,6 +79,7 @@ def site_pages(season: Season, files: Sequence[str], draws: bool) -> Iterator[tu
         about = _round(season, round, entered, stored)
         yield page(f"rounds/{day}.html", "round.html", absences=absences[day], **about)
     names = {name for one in entries.values() for name in one[col.ENTRANT]}
+    terms = season.terms
     for name in sorted(names.union(*absences.values())):
         parts = {
             timing: _entrant(season, one, entries[timing], name, absences)
@@ -88,7 +89,7 @@ def site_pages(season: Season, files: Sequence[str], draws: bool) -> Iterator[tu
         off_board = [
             (day, whys[name])
             for day, whys in reversed(absences.items())
-            if name in whys and season.terms[day].timing not in parts
+            if name in whys and terms[day].timing not in parts
         ]
         about = {"parts": parts.values(), "off_board": pd.DataFrame(off_board, columns=_MISSED)}
         yield page(f"entrants/{text_hash(name)}.html", "entrant.html", name=name, **about)
